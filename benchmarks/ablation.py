@@ -16,11 +16,12 @@ from threadpoolctl import threadpool_limits
 
 from dmkb import KnowledgeGraph
 from dmkb.graph.records.results import read_meta_dataset, read_results
-from dmkb.mining.recommender import completion, meta_model
+from dmkb.mining.recommender import completion, meta_model, scenarios
 from dmkb.mining.recommender.cases import CaseBase, describe_cases
 from dmkb.mining.recommender.datasets import features
 from dmkb.mining.recommender.descriptions import describe_workflows
-from dmkb.mining.recommender.meta_model import PLACES, MetaModel, mean_regret
+from dmkb.mining.recommender.meta_model import MetaModel
+from dmkb.mining.recommender.regret import PLACES, mean_regret
 from dmkb.mining.resampling import ratio_over_studies, study_folds
 from dmkb.values.selection import Selection
 
@@ -76,7 +77,7 @@ def regrets(cases, condition, fit=unvalidated, change=None):
 # For each condition, the stages that are there for it, and what takes each out.
 STAGES = {
     whole: {
-        "covering": instead(_COMPLEMENTARY_PLACES=0),
+        "covering": patch.object(scenarios, "_COMPLEMENTARY_PLACES", 0),
         "the forest": instead(_COMMON_WEIGHT=1),
         "the common weight": instead(_COMMON_WEIGHT=0),
         "the datasets' own weights": patch.object(

@@ -17,7 +17,8 @@ from ablation import SEEDS, read_cases
 from threadpoolctl import threadpool_limits
 
 from dmkb.mining.recommender.acquisition import Acquisition
-from dmkb.mining.recommender.meta_model import PLACES, MetaModel, mean_regret
+from dmkb.mining.recommender.meta_model import MetaModel
+from dmkb.mining.recommender.regret import PLACES, mean_regret
 from dmkb.mining.resampling import ratio_over_studies, study_folds
 
 ROUNDS = 10

@@ -21,7 +21,8 @@ from dmkb.mining.main_steps import learner_of
 from dmkb.mining.recommender.cases import describe_cases
 from dmkb.mining.recommender.descriptions import describe_workflows
 from dmkb.mining.recommender.history import History
-from dmkb.mining.recommender.meta_model import PLACES, MetaModel, mean_regret
+from dmkb.mining.recommender.meta_model import MetaModel
+from dmkb.mining.recommender.regret import PLACES, mean_regret
 from dmkb.values.selection import Selection
 
 DRAWS, LEARNERS = 20, 8

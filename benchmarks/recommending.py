@@ -41,8 +41,9 @@ from dmkb.measures import measure_table
 from dmkb.mining.evaluation.ranking import default_columns, hold_out
 from dmkb.mining.recommender.cases import comparable_measures, describe_cases
 from dmkb.mining.recommender.descriptions import describe_workflows
-from dmkb.mining.recommender.meta_model import PLACES, MetaModel, mean_regret
+from dmkb.mining.recommender.meta_model import MetaModel
 from dmkb.mining.recommender.outlines import outline
+from dmkb.mining.recommender.regret import PLACES, mean_regret
 from dmkb.mining.resampling import (
     bootstrap_weights,
     mean_over_studies,

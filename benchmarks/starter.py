@@ -10,9 +10,10 @@ go to a cache outside the repository, and the file gets how far they disagree, f
 import argparse
 import hashlib
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,7 @@ from dmkb.graph.records.experiments import experiment_quads, protocols_change, r
 from dmkb.graph.records.knowledge import knowledge_change
 from dmkb.graph.records.operators import read_operators
 from dmkb.graph.records.starter import SHARED_FILE, read_starter_file, write_starter_file
-from dmkb.graph.records.workflows import space_quads, workflow_quads
+from dmkb.graph.records.workflows import read_spaces, read_workflows, space_quads, workflow_quads
 from dmkb.graph.store import Change, EmbeddedStore
 from dmkb.graph.vocabulary import STARTER_GRAPH
 from dmkb.loaders.tables.datasets import ReadOptions, read_dataset
@@ -46,6 +47,10 @@ from dmkb.values.task import CLASSIFICATION, REGRESSION
 from dmkb.values.workflow import Workflow
 from dmkb.workflows.building import Builder
 
+FOLDER = Path(__file__).parents[1] / "kb" / "starter"
+CACHE = user_cache_path("dmkb") / "starter"
+# The space of the workflows that dmkb planned and chose, in `growing.py`.
+GROWN = "grown"
 TIME_LIMIT = 300.0
 SEED = 0
 # Past so many rows a table gets five folds, and then three, to leave time for strong workflows.
@@ -100,11 +105,26 @@ class DatasetFile:
 
     path: Path
     dataset: Dataset
+    protocol: Protocol
     characteristics: Characteristics
     experiments: dict[str, Experiment]
-    missing: set[str]
     held: HeldOut
     disagreement: Disagreement | None
+
+    def sum_up_predictions(self, cache: PredictionCache) -> None:
+        """Take the cached predictions' disagreement, unless the file knows that of more."""
+        held, residuals = self.held, {}
+        truth = held.members if len(held.class_sizes) else held.labels
+        for workflow, experiment in sorted(self.experiments.items()):
+            found = cache.read(experiment)
+            if found and (found.are_probabilities or truth.ndim == 1):
+                output = found.values if truth.ndim == 1 else found.class_scores
+                residuals[workflow] = (output - truth).ravel()
+        if len(residuals) > len(self.disagreement.workflows if self.disagreement else ()):
+            stacked = np.array(list(residuals.values()))
+            products = stacked @ stacked.T / (len(truth) * truth.var(axis=0).sum())
+            errors, differences = np.diag(products), disagreements_of(products)
+            self.disagreement = Disagreement(list(residuals), errors, differences)
 
     def write(self) -> None:
         quads = [*dataset_quads(self.dataset)]
@@ -116,41 +136,18 @@ class DatasetFile:
         write_starter_file(self.path, quads)
 
 
-class Rebuild:
-    def __init__(self, args: argparse.Namespace) -> None:
-        self.args = args
-        self.builder = Builder(shipped_operators(), seed=SEED)
+class StarterFiles:
+    def __init__(self, folder: Path) -> None:
+        self.folder, self.builder = folder, Builder(shipped_operators(), seed=SEED)
         names = {name for collection in COLLECTIONS for name in collection.spaces}
         self.spaces = {name: load_space(name, self.builder).workflows for name in names}
-        self.cache = PredictionCache(args.cache)
-        self.unfinished: dict[str, DatasetFile] = {}
+        shared = store_of([folder / SHARED_FILE])
+        self.grown = list(read_workflows(shared, read_spaces(shared).get(GROWN, [])).values())
 
-    def run(self) -> None:
-        jobs, limit = self.args.jobs, self.args.time_limit
-        runner = Runner(self.builder, folds=protocol_of, jobs=jobs, time_limit=limit)
-        try:
-            with runner:
-                for outcomes in runner.run(self.work()):
-                    for outcome in outcomes:
-                        self.add(outcome)
-        finally:
-            write_shared(self.args.folder, self.spaces)
+    def path_of(self, entry: Entry) -> Path:
+        return self.folder / f"{entry.name}.nq.xz"
 
-    def work(self) -> Iterator[tuple[Table, Sequence[Workflow]]]:
-        for collection, entry in entries(self.args.data, self.args.only):
-            path = self.args.folder / f"{entry.name}.nq.xz"
-            if self.args.no_run and not path.exists():
-                continue
-            reading = read_dataset(entry.path, entry.options, infer=collection.infer)
-            workflows = self.workflows_for(collection, len(reading.table.labels))
-            file = self.kept(path, dataset_of(entry, reading), reading.table, workflows)
-            if file.missing and not self.args.no_run:
-                self.unfinished[file.dataset.iri] = file
-                yield reading.table, [workflows[iri] for iri in workflows if iri in file.missing]
-            else:
-                file.write()
-
-    def workflows_for(self, collection: Collection, rows: int) -> dict[str, Workflow]:
+    def workflows_for(self, collection: Collection, rows: float) -> dict[str, Workflow]:
         return {
             one.iri: one
             for name in collection.spaces
@@ -159,58 +156,96 @@ class Rebuild:
             and rows <= MOST_ROWS.get(one.label.partition(",")[0], rows)
         }
 
-    def kept(
-        self, path: Path, dataset: Dataset, table: Table, workflows: Mapping[str, Workflow]
-    ) -> DatasetFile:
+    def open(self, collection: Collection, entry: Entry) -> tuple[Table, DatasetFile]:
         """Take from the dataset's file what is still wanted and still true."""
-        store = EmbeddedStore.in_memory()
-        store.write(Change(add=read_starter_file(path) if path.exists() else ()))
-        revisions = {
-            iri: revision_of(one, self.builder.operators) for iri, one in workflows.items()
-        }
-        experiments = {
-            experiment.workflow: experiment
-            for experiment in read_experiments(store, protocol_of(table), [dataset.iri])
-            if revisions.get(experiment.workflow) == experiment.revision
-            and not (self.args.retry and experiment.failure)
-        }
-        measured = None if self.args.measure else read_characteristics(store).get(dataset.iri)
-        missing = workflows.keys() - experiments.keys()
-        held = HeldOut.of(table.labels, assign_folds(table, protocol_of(table)).of_row)
-        measured = measured or measure_table(table)
-        disagreement = read_disagreements(store, [dataset.iri]).get(dataset.iri)
-        return DatasetFile(path, dataset, measured, experiments, missing, held, disagreement)
+        reading = read_dataset(entry.path, entry.options, infer=collection.infer)
+        table, dataset, path = reading.table, dataset_of(entry, reading), self.path_of(entry)
+        store, protocol = store_of([path]), protocol_of(table)
+        workflows = chain(*self.spaces.values(), self.grown)
+        revisions = {one.iri: revision_of(one, self.builder.operators) for one in workflows}
+        return table, DatasetFile(
+            path,
+            dataset,
+            protocol,
+            read_characteristics(store).get(dataset.iri) or measure_table(table),
+            {
+                experiment.workflow: experiment
+                for experiment in read_experiments(store, protocol, [dataset.iri])
+                if revisions.get(experiment.workflow) == experiment.revision
+            },
+            HeldOut.of(table.labels, assign_folds(table, protocol).of_row),
+            read_disagreements(store, [dataset.iri]).get(dataset.iri),
+        )
+
+    def write_shared(self) -> None:
+        """Write the spaces, and the protocols and metrics that the datasets' files refer to."""
+        store = store_of(set(self.folder.glob("*.nq.xz")) - {self.folder / SHARED_FILE})
+        protocols = (Protocol(it, folds, SEED) for it in OUR_DESIGNS for folds in (3, 5, 10))
+        experiments = [one for it in protocols for one in read_experiments(store, it)]
+        quads = list(protocols_change(EmbeddedStore.in_memory(), experiments).add)
+        for name, workflows in (self.spaces | ({GROWN: self.grown} if self.grown else {})).items():
+            quads += space_quads(name, (workflow.iri for workflow in workflows))
+            quads += (quad for workflow in workflows for quad in workflow_quads(workflow))
+        write_starter_file(self.folder / SHARED_FILE, quads)
+
+
+class Rebuild:
+    def __init__(self, args: argparse.Namespace) -> None:
+        self.args, self.files = args, StarterFiles(args.folder)
+        self.cache = PredictionCache(args.cache)
+        # By dataset: its file, and the workflows that it still lacks.
+        self.unfinished: dict[str, tuple[DatasetFile, set[str]]] = {}
+
+    def run(self) -> None:
+        jobs, limit = self.args.jobs, self.args.time_limit
+        runner = Runner(self.files.builder, folds=protocol_of, jobs=jobs, time_limit=limit)
+        try:
+            with runner:
+                for outcomes in runner.run(self.work()):
+                    for outcome in outcomes:
+                        self.add(outcome)
+        finally:
+            self.files.write_shared()
+
+    def work(self) -> Iterator[tuple[Table, Sequence[Workflow]]]:
+        args, files = self.args, self.files
+        for collection, entry in entries(args.data, args.only):
+            if args.no_run and not files.path_of(entry).exists():
+                continue
+            table, file = files.open(collection, entry)
+            if args.measure:
+                file.characteristics = measure_table(table)
+            done = {iri for iri, it in file.experiments.items() if not (args.retry and it.failure)}
+            workflows = files.workflows_for(collection, len(table.labels))
+            missing = [one for iri, one in workflows.items() if iri not in done]
+            if missing and not args.no_run:
+                self.unfinished[file.dataset.iri] = file, {one.iri for one in missing}
+                yield table, missing
+            else:
+                file.write()
 
     def add(self, outcome: Outcome) -> None:
         experiment = outcome.experiment
         if outcome.predictions:
             self.cache.write(experiment, outcome.predictions)
-        file = self.unfinished[experiment.dataset]
+        file, missing = self.unfinished[experiment.dataset]
         file.experiments[experiment.workflow] = experiment
-        file.missing.remove(experiment.workflow)
-        if not file.missing:
-            file.disagreement = disagreement_of(file, self.cache)
-            self.unfinished.pop(experiment.dataset).write()
+        missing.remove(experiment.workflow)
+        if not missing:
+            del self.unfinished[experiment.dataset]
+            file.sum_up_predictions(self.cache)
+            file.write()
             failed = sum(bool(one.failure) for one in file.experiments.values())
             seconds = sum(one.seconds or 0 for one in file.experiments.values())
             counts = f"{len(file.experiments)} experiments, {failed} failed, {seconds:.0f} s"
             print(time.strftime("%X"), file.dataset.name, counts, flush=True)
 
 
-def disagreement_of(file: DatasetFile, cache: PredictionCache) -> Disagreement | None:
-    """Sum up the cached predictions, unless the file knows those of more workflows."""
-    held, residuals = file.held, {}
-    truth = held.members if len(held.class_sizes) else held.labels
-    for workflow, experiment in sorted(file.experiments.items()):
-        found = cache.read(experiment)
-        if found and (found.are_probabilities or truth.ndim == 1):
-            output = found.values if truth.ndim == 1 else found.class_scores
-            residuals[workflow] = (output - truth).ravel()
-    if len(residuals) <= len(file.disagreement.workflows if file.disagreement else ()):
-        return file.disagreement
-    stacked = np.array(list(residuals.values()))
-    products = stacked @ stacked.T / (len(truth) * truth.var(axis=0).sum())
-    return Disagreement(list(residuals), np.diag(products), disagreements_of(products))
+def store_of(paths: Iterable[Path]) -> EmbeddedStore:
+    store = EmbeddedStore.in_memory()
+    for path in filter(Path.exists, paths):
+        store.write(Change(add=read_starter_file(path)))
+    return store
 
 
 def shipped_operators() -> dict[str, Operator]:
@@ -232,25 +267,11 @@ def entries(data: Path, patterns: Sequence[str]) -> list[tuple[Collection, Entry
     return sorted(found, key=lambda pair: hashlib.sha256(pair[1].name.encode()).digest())
 
 
-def write_shared(folder: Path, spaces: Mapping[str, Sequence[Workflow]]) -> None:
-    """Write the spaces, and the protocols and metrics that the datasets' files refer to."""
-    store = EmbeddedStore.in_memory()
-    for path in set(folder.glob("*.nq.xz")) - {folder / SHARED_FILE}:
-        store.write(Change(add=read_starter_file(path)))
-    protocols = (Protocol(design, folds, SEED) for design in OUR_DESIGNS for folds in (3, 5, 10))
-    experiments = [one for it in protocols for one in read_experiments(store, it)]
-    quads = list(protocols_change(EmbeddedStore.in_memory(), experiments).add)
-    for name, workflows in spaces.items():
-        quads += space_quads(name, (workflow.iri for workflow in workflows))
-        quads += (quad for workflow in workflows for quad in workflow_quads(workflow))
-    write_starter_file(folder / SHARED_FILE, quads)
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds the collections")
-    parser.add_argument("--folder", type=Path, default=Path(__file__).parents[1] / "kb" / "starter")
-    parser.add_argument("--cache", type=Path, default=user_cache_path("dmkb") / "starter")
+    parser.add_argument("--folder", type=Path, default=FOLDER)
+    parser.add_argument("--cache", type=Path, default=CACHE)
     parser.add_argument("--time-limit", type=float, default=TIME_LIMIT, help="for one experiment")
     parser.add_argument("--only", nargs="+", default=["*"], help="datasets or collections, by name")
     parser.add_argument("--jobs", type=int, help="worker processes (default: one a core)")

@@ -20,7 +20,7 @@ from dmkb.mining.effects.components import recipe_of
 from dmkb.mining.evaluation.ranking import random_regrets
 from dmkb.mining.recommender.cases import describe_cases
 from dmkb.mining.recommender.descriptions import WorkflowDescriptions, describe_workflows, trees_of
-from dmkb.mining.recommender.meta_model import PLACES, mean_regret
+from dmkb.mining.recommender.regret import PLACES, mean_regret
 from dmkb.mining.resampling import ratio_over_studies, study_folds
 from dmkb.values.taxonomy import Taxonomy
 

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from dmkb.mining.kernels import one_thread
 from dmkb.mining.recommender.cases import CaseBase, describe_cases
 from dmkb.mining.recommender.descriptions import describe_workflows
-from dmkb.mining.recommender.meta_model import PLACES, MetaModel, Prediction, regret_curve
+from dmkb.mining.recommender.meta_model import MetaModel, Prediction
+from dmkb.mining.recommender.regret import PLACES, regret_curve
 from dmkb.mining.resampling import mean_over_studies, ratio_over_studies, study_folds
 from dmkb.values.arrays import Flags, Floats, Integers
 from dmkb.values.progress import Progress, unwatched

@@ -16,7 +16,8 @@ import numpy as np
 from scipy.stats import norm
 
 from dmkb.mining.recommender.completion import complete
-from dmkb.mining.recommender.meta_model import PLACES, greedy_cover
+from dmkb.mining.recommender.regret import PLACES
+from dmkb.mining.recommender.scenarios import greedy_cover
 from dmkb.values.arrays import Flags, Floats
 
 # A dataset's row and a workflow's column.

@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from dmkb.mining.recommender.meta_model import Scenarios
+from dmkb.mining.recommender.scenarios import Scenarios
 from dmkb.values.arrays import Flags, Floats, Integers
 
 # The imports count as at most so many known datasets, and as half that from so many studies on.

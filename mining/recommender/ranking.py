@@ -11,16 +11,11 @@ import numpy as np
 from dmkb.mining.recommender.cases import CaseBase, comparable_measures
 from dmkb.mining.recommender.descriptions import WorkflowDescriptions, trees_of
 from dmkb.mining.recommender.history import History
-from dmkb.mining.recommender.meta_model import (
-    LEAST_STUDIES,
-    OUT_OF_RANGE,
-    TOO_SLOW,
-    MetaModel,
-    Prediction,
-)
+from dmkb.mining.recommender.meta_model import LEAST_STUDIES, MetaModel, Prediction
 from dmkb.mining.recommender.outlines import Outlines, outline
 from dmkb.mining.recommender.reasons import Reasons
 from dmkb.mining.recommender.running_times import pair_cost
+from dmkb.mining.recommender.scenarios import OUT_OF_RANGE, TOO_SLOW
 from dmkb.values.advice import Precedent, Recommendation
 from dmkb.values.arrays import Flags, Floats
 from dmkb.values.dataset import OURS

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from dmkb.mining.recommender.history import History
-from dmkb.mining.recommender.meta_model import Scenarios
+from dmkb.mining.recommender.scenarios import Scenarios
 
 LEARNERS = {"good tree": "tree", "poor tree": "tree", "line": "line", "forest": "forest"}
 # On the first dataset trees win, and the forest with them. On the second, the line does.

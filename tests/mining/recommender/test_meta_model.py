@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from dmkb.mining.recommender.cases import CaseBase
-from dmkb.mining.recommender.meta_model import MetaModel, greedy_cover
+from dmkb.mining.recommender.meta_model import MetaModel
+from dmkb.mining.recommender.scenarios import greedy_cover
 
 EVERY = np.ones(6, dtype=bool)
 
