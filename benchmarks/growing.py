@@ -10,8 +10,10 @@ of the store's experiments beside that of the written spaces alone, on held-out 
 """
 
 import argparse
+import json
 from contextlib import closing
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from unittest.mock import patch
 
@@ -24,6 +26,7 @@ from dmkb import KnowledgeGraph
 from dmkb.experiments.cache import PredictionCache
 from dmkb.graph.records.datasets import dataset_change, read_datasets
 from dmkb.graph.records.experiments import read_experiments
+from dmkb.graph.records.results import read_results
 from dmkb.graph.records.workflows import read_workflows
 from dmkb.graph.store.opening import open_store
 from dmkb.loaders.tables.datasets import read_dataset
@@ -34,7 +37,15 @@ from dmkb.services.dataset_files import file_location
 from dmkb.services.registering import dataset_of
 from dmkb.services.running import timed
 from dmkb.services.running.saving import Saver
+from dmkb.services.spaces import load_space
+from dmkb.values.selection import Selection
 from dmkb.values.task import TASKS
+
+SPACE = starter.FOLDER.with_name("spaces") / "grown.toml"
+SPACE_HEAD = """\
+# The plans that `dmkb run --seconds` chose to try on the starter datasets, for both tasks.
+# `benchmarks/growing.py` writes this file.
+"""
 
 
 class CachingSaver(Saver):
@@ -62,20 +73,43 @@ def grow(args):
             print(graph.run(seconds=args.seconds, time_limit=starter.TIME_LIMIT))
 
 
+def as_toml(step):
+    """In a space, a list holds alternatives, so a value that is a list goes into another."""
+    values = {key: [it] if isinstance(it, list) else it for key, it in step.parameters.items()}
+    parts = [f"{key} = {json.dumps('None' if it is None else it)}" for key, it in values.items()]
+    for name, blocks in groupby(step.blocks, key=lambda it: it.name):
+        inner = [f"{{ steps = [{', '.join(map(as_toml, it.steps))}] }}" for it in blocks]
+        parts.append(f"{name} = {inner[0] if len(inner) == 1 else '[' + ', '.join(inner) + ']'}")
+    name = json.dumps(step.operator.rpartition(".")[2])
+    return f"{{ operator = {name}, {', '.join(parts)} }}" if parts else name
+
+
+def write_space(workflows, builder):
+    entries = [
+        "[[workflows]]\n"
+        f"label = {json.dumps(it.label, ensure_ascii=False)}\n"
+        f"steps = [{', '.join(map(as_toml, it.body.steps))}]\n"
+        for it in sorted(workflows, key=lambda it: it.label)
+    ]
+    SPACE.write_text("\n".join([SPACE_HEAD, *entries]), "utf-8")
+    assert set(load_space(SPACE.stem, builder).workflows) == set(workflows)
+
+
 def ship(args):
-    shipped = starter.StarterFiles(args.folder)
-    written = {it.iri for workflows in shipped.spaces.values() for it in workflows}
+    files = starter.StarterFiles(starter.FOLDER)
+    written = {it.iri for name, own in files.spaces.items() if name != SPACE.stem for it in own}
     with closing(open_store(args.store)) as store:
+        results = (read_results(store, Selection(it.metrics[0].name)) for it in TASKS.values())
+        planned = read_workflows(store, {iri for it in results for iri in it.scores} - written)
+        write_space(planned.values(), files.builder)
+        files = starter.StarterFiles(starter.FOLDER)
         for collection, entry in starter.entries(args.data, ["*"]):
-            _, file = shipped.open(collection, entry)
-            ran = read_experiments(store, file.protocol, [file.dataset.iri])
-            if new := {it.workflow: it for it in ran if it.workflow not in file.experiments}:
-                shipped.grown += read_workflows(store, new.keys() - written).values()
-                written |= new.keys()
-                file.experiments |= new
-                file.sum_up_predictions(PredictionCache(starter.CACHE))
-                file.write()
-    shipped.write_shared()
+            _, file = files.open(collection, entry)
+            for it in read_experiments(store, file.protocol, [file.dataset.iri]):
+                file.experiments.setdefault(it.workflow, it)
+            file.sum_up_predictions(PredictionCache(starter.CACHE))
+            file.write()
+    files.write_shared()
 
 
 def held_out_regrets(cases, allowed):
@@ -99,7 +133,7 @@ def held_out_regrets(cases, allowed):
 
 
 def figures(args):
-    shipped = starter.StarterFiles(args.folder)
+    shipped = starter.StarterFiles(starter.FOLDER)
     collections = {it.name: it for it in starter.COLLECTIONS}
     with closing(open_store(args.store)) as store, threadpool_limits(1):
         for task in TASKS.values():
@@ -126,7 +160,6 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds the collections")
     parser.add_argument("store", help="made with the starter experiments if it is not there")
     parser.add_argument("--seconds", type=float, default=7200)
-    parser.add_argument("--folder", type=Path, default=starter.FOLDER)
     args = parser.parse_args()
     steps[args.what](args)
 

@@ -28,11 +28,12 @@ from dmkb.graph.records.experiments import experiment_quads, protocols_change, r
 from dmkb.graph.records.knowledge import knowledge_change
 from dmkb.graph.records.operators import read_operators
 from dmkb.graph.records.starter import SHARED_FILE, read_starter_file, write_starter_file
-from dmkb.graph.records.workflows import read_spaces, read_workflows, space_quads, workflow_quads
+from dmkb.graph.records.workflows import space_quads, workflow_quads
 from dmkb.graph.store import Change, EmbeddedStore
 from dmkb.graph.vocabulary import STARTER_GRAPH
 from dmkb.loaders.tables.datasets import ReadOptions, read_dataset
 from dmkb.loaders.tables.manifests import Entry, read_manifest
+from dmkb.loaders.workflows.spaces import shipped_spaces
 from dmkb.measures.measuring import measure_table
 from dmkb.mining.ensembling.products import disagreements_of
 from dmkb.services.registering import dataset_of
@@ -49,8 +50,6 @@ from dmkb.workflows.building import Builder
 
 FOLDER = Path(__file__).parents[1] / "kb" / "starter"
 CACHE = user_cache_path("dmkb") / "starter"
-# The space of the workflows that dmkb planned and chose, in `growing.py`.
-GROWN = "grown"
 TIME_LIMIT = 300.0
 SEED = 0
 # Past so many rows a table gets five folds, and then three, to leave time for strong workflows.
@@ -139,10 +138,7 @@ class DatasetFile:
 class StarterFiles:
     def __init__(self, folder: Path) -> None:
         self.folder, self.builder = folder, Builder(shipped_operators(), seed=SEED)
-        names = {name for collection in COLLECTIONS for name in collection.spaces}
-        self.spaces = {name: load_space(name, self.builder).workflows for name in names}
-        shared = store_of([folder / SHARED_FILE])
-        self.grown = list(read_workflows(shared, read_spaces(shared).get(GROWN, [])).values())
+        self.spaces = {name: load_space(name, self.builder).workflows for name in shipped_spaces()}
 
     def path_of(self, entry: Entry) -> Path:
         return self.folder / f"{entry.name}.nq.xz"
@@ -161,7 +157,7 @@ class StarterFiles:
         reading = read_dataset(entry.path, entry.options, infer=collection.infer)
         table, dataset, path = reading.table, dataset_of(entry, reading), self.path_of(entry)
         store, protocol = store_of([path]), protocol_of(table)
-        workflows = chain(*self.spaces.values(), self.grown)
+        workflows = chain(*self.spaces.values())
         revisions = {one.iri: revision_of(one, self.builder.operators) for one in workflows}
         return table, DatasetFile(
             path,
@@ -183,7 +179,7 @@ class StarterFiles:
         protocols = (Protocol(it, folds, SEED) for it in OUR_DESIGNS for folds in (3, 5, 10))
         experiments = [one for it in protocols for one in read_experiments(store, it)]
         quads = list(protocols_change(EmbeddedStore.in_memory(), experiments).add)
-        for name, workflows in (self.spaces | ({GROWN: self.grown} if self.grown else {})).items():
+        for name, workflows in self.spaces.items():
             quads += space_quads(name, (workflow.iri for workflow in workflows))
             quads += (quad for workflow in workflows for quad in workflow_quads(workflow))
         write_starter_file(self.folder / SHARED_FILE, quads)

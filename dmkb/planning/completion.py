@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
-from itertools import islice
+from collections.abc import Callable, Container, Iterator, Sequence
+from itertools import filterfalse, islice
 
 from dmkb.planning.data import DataState
 from dmkb.planning.faults import Fault, faults_of, step_faults
@@ -14,13 +14,16 @@ from dmkb.values.workflow import Step
 
 # A place in a plan: steps that are settled, or a repair task that is still open.
 _Slot = Chain | str
+_Excuse = Callable[[Fault], bool]
 
 
 class Completer:
     def __init__(self, network: TaskNetwork) -> None:
         self._network, self._profiles, self._data = network, network.profiles, network.data
-        repairs = (it[-1] for task in network.repairs for it in network.options[task])
-        self._curable = {name for step in repairs for name in self._profiles[step].removed}
+        self._cures = {
+            task: {name for it in network.options[task] for name in self._profiles[it[-1]].removed}
+            for task in network.repairs
+        }
 
     def pieces(self, core: Chain) -> list[tuple[str, Chain]]:
         """Group steps by their tasks. One that does none, such as a wrapper, joins the next."""
@@ -68,7 +71,7 @@ class Completer:
     def repaired(self, core: Chain, named: Container[Step] = ()) -> Chain | None:
         """Return a core's first completion, without those of its own steps that are idle."""
         for whole in islice(self.completions(core, named, may_have_idle=True), 1):
-            plan = without_idle_steps(self._profiles, whole, self._data, named.__contains__)
+            plan = without_idle_steps(self._profiles, whole, self._data, lambda it: it[0] in named)
             if self._network.steering.admits(self._profiles.algorithms(plan)):
                 return plan
         return None
@@ -80,21 +83,33 @@ class Completer:
 
         `named` are the steps that a user wrote. With `may_have_idle`, the core's own may be idle.
         """
-        if not self._network.sequences:
+        if not self._network.sequences or self.lasting_faults(core, named):
             return
         slots = self._slots(core)
-        faults = faults_of(self._profiles, core, self._data)
-        if any(it.cause not in self._curable and not self._is_excused(it, named) for it in faults):
-            return
-        for plan in self._filled(slots, self._data, named):
+        for plan in self._filled(slots, self._data, self._excuse(slots, named)):
             judged = (at for at, it in enumerate(plan) if not (may_have_idle and it in core))
             if self._network.steering.admits(self._profiles.algorithms(plan)) and not any(
                 is_idle(self._profiles, plan, at, self._data) for at in judged
             ):
                 yield plan
 
+    def lasting_faults(self, core: Chain, named: Container[Step]) -> list[Fault]:
+        """List the core's faults that no further repair would mend."""
+        slots = self._slots(core)
+        curable, is_excused = self._curable(slots), self._excuse(slots, named)
+        faults = faults_of(self._profiles, core, self._data)
+        return [it for it in faults if it.cause not in curable and not is_excused(it)]
+
+    def _curable(self, slots: Sequence[_Slot]) -> set[str]:
+        return {name for it in slots if isinstance(it, str) for name in self._cures[it]}
+
+    def _excuse(self, slots: Sequence[_Slot], named: Container[Step]) -> _Excuse:
+        """A step that a template names stays, if it only does badly and no repair would help."""
+        curable = self._curable(slots)
+        return lambda it: it.kind == "handicap" and it.cause not in curable and it.step in named
+
     def _filled(
-        self, slots: Sequence[_Slot], data: DataState, named: Container[Step]
+        self, slots: Sequence[_Slot], data: DataState, is_excused: _Excuse
     ) -> Iterator[Chain]:
         """Search forward, and yield each way to fill the slots in which no step has a fault."""
         if not slots:
@@ -105,16 +120,20 @@ class Completer:
             state = data
             for at, step in enumerate(piece, 1):
                 faults = step_faults(self._profiles, step, state, not later and at == len(piece))
-                if not all(self._is_excused(it, named) for it in faults):
+                if fault := next(filterfalse(is_excused, faults), None):
+                    if sooner := self._with_repair_first(fault, piece, later):
+                        yield from self._filled(sooner, data, is_excused)
                     break
                 state = self._profiles.after(step, state)
             else:
-                yield from ((*piece, *rest) for rest in self._filled(later, state, named))
+                yield from ((*piece, *rest) for rest in self._filled(later, state, is_excused))
 
-    def _is_excused(self, fault: Fault, named: Container[Step]) -> bool:
-        """A step that a template names stays, if it only does badly and no repair would help."""
-        is_lasting = fault.kind == "handicap" and fault.cause not in self._curable
-        return is_lasting and fault.step in named
+    def _with_repair_first(self, fault: Fault, piece: Chain, later: list[_Slot]) -> list[_Slot]:
+        """Bring forward a repair that a step needs, as encoding is for an imputer of numbers."""
+        tasks = (it for it in later if isinstance(it, str) and not self._wraps(it))
+        if task := next((it for it in tasks if fault.cause in self._cures[it]), None):
+            return [task, piece, *(it for it in later if it != task)]
+        return []
 
     def _ways(self, task: str, later: Sequence[_Slot], data: DataState) -> list[Chain]:
         """List the ways to do a repair or to leave it, with first what later steps ask for."""

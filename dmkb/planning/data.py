@@ -10,7 +10,7 @@ import numpy as np
 from dmkb.values.arrays import Floats
 from dmkb.values.identity import KG_BASE
 from dmkb.values.table import Table
-from dmkb.values.task import OF_PROBABILITIES, REGRESSION, Metric, Task
+from dmkb.values.task import OF_PROBABILITIES, REGRESSION, ROC_AUC, Metric, Task
 from dmkb.values.words import counted
 
 MISSING = f"{KG_BASE}MissingValues"
@@ -70,7 +70,9 @@ class DataState:
         if metric not in OF_PROBABILITIES:
             return self
         wanted = {PROBABILITIES: f"{metric.name} judges them"}
-        return replace(self, conditions={**self.conditions, **wanted})
+        # Decision values rank the rows too, which is all that ROC AUC needs.
+        doubtful = self.doubtful | ({PROBABILITIES} if metric == ROC_AUC else set())
+        return replace(self, conditions={**self.conditions, **wanted}, doubtful=doubtful)
 
     def with_any_columns(self) -> DataState:
         """Return what holds of a table of this size and target, whose columns are of every kind."""
@@ -104,6 +106,8 @@ class DataState:
             # Encoding names takes their gaps away too, and names such as "1" pass for numbers.
             MISSING: not gaps[~table.nominal].any(),
             NOMINAL: all(map(_is_number, (it for own in table.categories.values() for it in own))),
+            # A fold may see only two thirds of the names.
+            MANY_NOMINAL: max(sizes, default=0) <= 1.5 * _MANY_VALUES,
         }
         if table.task == REGRESSION:
             target = table.labels

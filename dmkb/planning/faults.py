@@ -9,11 +9,13 @@ from dmkb.planning.data import DataState
 from dmkb.planning.profiles import Chain, Profile, Profiles, is_chain
 from dmkb.values.workflow import Step
 
+# An obstacle makes the step fail, a size is beyond its reach, and a handicap only harms it.
+FaultKind = Literal["obstacle", "size", "handicap"]
+
 
 class Fault(NamedTuple):
     step: Step
-    # An obstacle makes the step fail, a size is beyond its reach, and a handicap only harms it.
-    kind: Literal["obstacle", "size", "handicap"]
+    kind: FaultKind
     # The condition's IRI, or the name of the limit or the hyperparameter.
     cause: str
     # If not, it rests on a presumption, or on a condition that only may hold.
@@ -41,7 +43,10 @@ def step_faults(profiles: Profiles, step: Step, data: DataState, is_last: bool) 
             reason = (
                 f"{profile.label}'s {hyperparameter.key} of {value:,} is too much for the table."
             )
-            yield Fault(step, "handicap", hyperparameter.key, False, reason)
+            # A selection keeps all that there is, but an extraction cannot make more of them.
+            fails = hyperparameter.is_below_features and value > data.most_features
+            kind: FaultKind = "obstacle" if fails and not profile.is_selection else "handicap"
+            yield Fault(step, kind, hyperparameter.key, False, reason)
     for block in step.blocks:
         if block in profile.members and is_chain(block):
             inner = profiles.unfolded(block.steps)

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import replace
+from functools import partial
 from itertools import chain as joined
 from itertools import islice, product
 from math import prod
@@ -20,7 +21,7 @@ from dmkb.planning.faults import faults_of
 from dmkb.planning.network import TaskNetwork
 from dmkb.planning.options import hyperparameters_of, with_settings
 from dmkb.planning.profiles import Chain, Profiles, flat, is_chain
-from dmkb.planning.purposes import reasons_for, without_idle_steps
+from dmkb.planning.purposes import may_matter, reasons_for, without_idle_steps
 from dmkb.values.advice import StepReason
 from dmkb.values.errors import DmkbError, LimitError
 from dmkb.values.limits import MAX_SPACE_WORKFLOWS
@@ -35,20 +36,12 @@ _CORES_A_LEARNER, _DRAWS = 40, 2000
 
 
 class Planner:
-    """Lists, samples, varies and completes the valid workflows for one table."""
+    """Samples, varies and completes the valid workflows for one table."""
 
     def __init__(self, domain: Domain, data: DataState, steering: Steering | None = None) -> None:
         self.data, self.profiles, self.steering = data, Profiles(domain), steering or Steering()
         self._network = TaskNetwork(self.profiles, data, self.steering)
         self._completer = Completer(self._network)
-
-    def plans(self) -> Iterator[Workflow]:
-        """Yield every plan whose steps have their usual settings, the simplest first."""
-        for sequence in self._network.sequences:
-            for core in product(
-                *(self._network.options[it] for it in self._network.choices(sequence))
-            ):
-                yield from map(self._workflow, self._completer.completions(flat(core)))
 
     def plainest(self) -> list[Workflow]:
         """Return the first plan of each learner that has one."""
@@ -66,16 +59,15 @@ class Planner:
         steered = (replace(own, wanted=[*own.wanted, {it}]) for it in sorted(algorithms))
         return [plan for it in steered for plan in Planner(domain, self.data, it).plainest()]
 
-    def sample(self, random: Random, is_tuned: bool = True) -> Workflow:
-        """Draw a decomposition, a step for each task, and if `is_tuned` every hyperparameter."""
+    def sample(self, random: Random) -> Workflow:
+        """Draw a decomposition, a step for each task, and every hyperparameter."""
         for _ in range(_DRAWS if self._network.sequences else 0):
             options = [
                 self._network.options[it]
                 for it in self._network.choices(random.choice(self._network.sequences))
             ]
             core = flat(random.choice(it) for it in options) if all(options) else ()
-            if is_tuned:
-                core = tuple(self._drawn(step, random) for step in core)
+            core = tuple(self._drawn(step, random) for step in core)
             if core and (plans := list(self._completer.completions(core))):
                 return self._workflow(random.choice(plans))
         raise DmkbError("No valid workflow was found for this table.")
@@ -102,28 +94,25 @@ class Planner:
         `kinds` has the algorithms that may stand for each placeholder among its operators. The
         steps that it names stay as they are, even if they are idle.
         """
-        written = self.profiles.unfolded(template.body.steps)
-        named = {step for step in written if step.operator not in kinds}
-        places = [[(it,)] if it in named else self._among(kinds[it.operator]) for it in written]
-        if prod(map(len, places)) > MAX_SPACE_WORKFLOWS:
-            raise LimitError(
-                f"A template has over {MAX_SPACE_WORKFLOWS:,} workflows. Name narrower classes."
-            )
-        cores = filter(self._ends_with_learning, map(flat, product(*places)))
+        named, cores = self._cores_like(template, kinds)
         plans = (self._completer.repaired(core, named) for core in cores)
         return [self._workflow(it) for it in dict.fromkeys(plans) if it]
+
+    def objection(self, template: Workflow, kinds: Mapping[str, Set[str]]) -> str | None:
+        """Say what keeps a template from being completed, if it is one plain cause."""
+        named, cores = self._cores_like(template, kinds)
+        if not cores:
+            return "Its last step, and no other, must be a learner for this target."
+        faults = [self._completer.lasting_faults(core, named) for core in cores]
+        return faults[0][0].reason if all(faults) else None
 
     def trimmed(self, workflow: Workflow) -> Workflow | None:
         """Return a workflow without the steps that are idle here, or None if it does not suit."""
         if not workflow.body.steps or not is_chain(workflow.body):
             return None
         whole = self.profiles.unfolded(workflow.body.steps)
-        plan = without_idle_steps(
-            self.profiles,
-            whole,
-            self.data,
-            lambda step: self.profiles[step].get("hasOwnUse", False),
-        )
+        is_kept = partial(may_matter, self.profiles)
+        plan = without_idle_steps(self.profiles, whole, self.data, is_kept)
         if any(it.kind != "handicap" for it in faults_of(self.profiles, plan, self.data)):
             return None
         if not self.steering.admits(self.profiles.algorithms(plan)):
@@ -149,11 +138,27 @@ class Planner:
         plans = map(self._completer.completions, islice(cores, _CORES_A_LEARNER))
         return next(joined.from_iterable(plans), None)
 
-    def _ends_with_learning(self, core: Chain) -> bool:
+    def _cores_like(
+        self, template: Workflow, kinds: Mapping[str, Set[str]]
+    ) -> tuple[set[Step], list[Chain]]:
+        """Return the steps that a template names, and each way to fill its other places."""
+        written = self.profiles.unfolded(template.body.steps)
+        named = {step for step in written if step.operator not in kinds}
+        places = [[(it,)] if it in named else self._among(kinds[it.operator]) for it in written]
+        if prod(map(len, places)) > MAX_SPACE_WORKFLOWS:
+            raise LimitError(
+                f"A template has over {MAX_SPACE_WORKFLOWS:,} workflows. Name narrower classes."
+            )
+        cores = map(flat, product(*places))
+        return named, [it for it in cores if self._ends_with_learning(it, named)]
+
+    def _ends_with_learning(self, core: Chain, named: Set[Step]) -> bool:
+        """A learner that the user names earlier may be one that also transforms."""
         learning = {sequence[-1] for sequence in self._network.sequences}
-        *before, last = (self.profiles[step] for step in core)
+        before = (self.profiles[it] for it in core[:-1] if it not in named)
         is_early = any(it.task in learning and not it.get("innerKey") for it in before)
-        return not is_early and (last.task in learning or last.task not in self._network.order)
+        last = self.profiles[core[-1]].task
+        return not is_early and (last in learning or last not in self._network.order)
 
     def _among(self, algorithms: Set[str]) -> list[Chain]:
         options = (it for task in self._network.order for it in self._network.options[task])

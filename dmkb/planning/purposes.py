@@ -10,7 +10,7 @@ from dmkb.planning.faults import Fault, faults_of
 from dmkb.planning.profiles import Chain, Profile, Profiles, is_chain
 from dmkb.values.advice import StepReason
 from dmkb.values.words import enumerated
-from dmkb.values.workflow import Block, Step
+from dmkb.values.workflow import Block
 from dmkb.workflows.names import step_label
 
 
@@ -28,18 +28,29 @@ def is_idle(profiles: Profiles, chain: Chain, at: int, data: DataState) -> bool:
     return not _gains(profiles, profile, state) and not _averted(profiles, chain[at:], state)
 
 
+def may_matter(profiles: Profiles, chain: Chain) -> bool:
+    """Tell whether the first step may change the results, even where no later one needs it."""
+    first = profiles[chain[0]]
+    later = [profiles[it] for it in Block("", chain[1:], ()).walk()]
+    if first.get("hasOwnUse") or any(it.get("isOpaque") for it in later):
+        return True
+    return UNSCALED in first.removed and not all(
+        it.get("innerKey") or it.statements.stances.get(UNSCALED) == "takes" for it in later
+    )
+
+
 def without_idle_steps(
-    profiles: Profiles, chain: Chain, data: DataState, is_kept: Callable[[Step], bool]
+    profiles: Profiles, chain: Chain, data: DataState, is_kept: Callable[[Chain], bool]
 ) -> Chain:
-    """Take out the idle steps at every depth, but for those that are to be kept."""
+    """Take out the idle steps at every depth. `is_kept` gets a step with those that follow it."""
     at = 0
     while at < len(chain):
-        if not is_kept(chain[at]) and is_idle(profiles, chain, at, data):
+        if not is_kept(chain[at:]) and is_idle(profiles, chain, at, data):
             chain = chain[:at] + chain[at + 1 :]
         else:
             at += 1
     last, members = chain[-1], profiles[chain[-1]].members
-    if not members or is_kept(last):
+    if not members or is_kept((last,)):
         return chain
     state = profiles.after(last, [*profiles.before_each(chain, data)][-1])
 

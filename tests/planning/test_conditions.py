@@ -76,6 +76,7 @@ SOME_VALUES = {
     "feature_range": [-1, 1],
     "encoded_missing_value": -1,
     "cat_features": None,
+    "skewedness": 10,
 }
 
 

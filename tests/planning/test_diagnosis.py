@@ -3,19 +3,22 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from dmkb.experiments.fitting import Fitter
 from dmkb.experiments.stopwatch import Stopwatch
 from dmkb.loaders.tables.datasets import read_data
-from dmkb.planning.data import DataState
+from dmkb.planning.data import MANY_NOMINAL, DataState
 from dmkb.services.planning.diagnoses import diagnoser
 from dmkb.services.spaces import load_space
 from dmkb.validation.folds import usual_protocol
+from dmkb.values.task import LOG_LOSS, ROC_AUC
 
 VOTE = '{operator = "VotingClassifier", voting = "soft", estimators = ["GaussianNB", "SVC"]}'
 SCALED = '{steps = ["StandardScaler"], columns = ["x0"]}'
 COLUMNS = f'{{operator = "ColumnTransformer", transformers = [{SCALED}]}}'
+BOOSTED = '{operator = "AdaBoostClassifier", estimator = "RidgeClassifier"}'
 # The table, the steps, and what is said, if it fails.
 CASES = [
     (
@@ -36,12 +39,16 @@ CASES = [
     (
         "clean",
         '"StandardScaler", "MultinomialNB"',
-        "StandardScaler makes negative values. Put MinMaxScaler before MultinomialNB.",
+        "StandardScaler makes negative values. Put MinMaxScaler(clip=True) before MultinomialNB.",
     ),
     ("clean", '"KBinsDiscretizer", "GaussianNB"', "KBinsDiscretizer makes a sparse matrix. Set "),
     ("clean", '{operator = "KBinsDiscretizer", encode = "ordinal"}, "GaussianNB"', None),
     ("clean", VOTE, "Put SVC inside CalibratedClassifierCV."),
     ("clean", '"SVC"', None),
+    ("clean", '{operator = "StackingClassifier", estimators = ["Ridge", "GaussianNB"]}', None),
+    ("clean", '{operator = "OneVsRestClassifier", estimator = "LinearRegression"}', None),
+    ("clean", '{operator = "OneVsOneClassifier", estimator = "LinearRegression"}', None),
+    ("clean", f'{{operator = "BalancedPriorClassifier", estimator = {BOOSTED}}}', None),
 ]
 
 
@@ -77,3 +84,16 @@ def test_names_that_pass_for_numbers_are_no_sure_obstacle(diagnose, workflows, t
     table = read_data(frame.astype({"code": "category"}), tables["clean"].labels).table
     assert table.categories
     assert diagnose(workflows['"SVC"'], DataState.of_table(table)) is None
+
+
+def test_only_log_loss_is_sure_to_need_probabilities(diagnose, workflows, states):
+    assert diagnose(workflows['"SVC"'], states["clean"].judged_by(ROC_AUC)) is None
+    assert diagnose(workflows['"SVC"'], states["clean"].judged_by(LOG_LOSS)).fails
+
+
+@pytest.mark.parametrize(("count", "is_sure"), [(262, False), (450, True)])
+def test_a_fold_may_have_few_enough_names(count, is_sure):
+    frame = pd.DataFrame({"name": pd.Categorical([f"n{at % count}" for at in range(1300)])})
+    state = DataState.of_table(read_data(frame, np.arange(1300) % 3 == 0).table)
+    assert MANY_NOMINAL in state.conditions
+    assert (MANY_NOMINAL not in state.doubtful) == is_sure

@@ -53,7 +53,7 @@ def test_a_user_describes_hyperparameters_and_a_wrong_range_is_refused(graph, st
 
     with pytest.raises(DmkbError, match="above 0 on a log scale"):
         load(0)
-    load(10)
+    load(9.2)
     leaves, trees = read_hyperparameters(store)["lab.Grove"]
     assert leaves.key == "min_samples_leaf"
     assert trees == Hyperparameter("trees", "integer", None, 10, 500, is_log=True)

@@ -68,17 +68,18 @@ def test_a_learner_that_cannot_take_the_width_gets_a_selection(planning, states)
     assert wide["GradientBoostingClassifier"] == ["SelectKBest", "GradientBoostingClassifier"]
 
 
-def test_no_plan_has_an_idle_step(planner_for):
-    listed = list(islice(planner_for("clean").plans(), 300))
-    assert len(set(listed)) == 300
+def test_no_plan_has_an_idle_step(planner_for, written):
     random = Random(0)
-    for plan in listed + [planner_for("clean").sample(random) for _ in range(60)]:
+    for plan in (planner_for("clean").sample(random) for _ in range(100)):
         assert (IMPUTERS | ENCODERS | {"BalancedPriorClassifier"}).isdisjoint(names(plan))
         assert all(step.parameters.get("k", 10) < 11 for step in plan.body.steps)
     # These take gaps, and with nothing between them nothing else could need an imputer.
-    for plan in islice(planner_for("raw").plans(), 200):
-        if re.search(r"(Forest|LGBM|C45)Classifier", plan.label) and "KBins" not in plan.label:
-            assert IMPUTERS.isdisjoint(names(plan)), plan.label
+    near = planner_for("raw").neighbors(written('"NominalEncoder", "RandomForestClassifier"'))
+    forests = [names(it) for it in near if "RandomForestClassifier" in names(it)]
+    makers = {"SelectKBest", "PCA", "Nystroem", "KBinsDiscretizer", "SplineTransformer"}
+    alone = [it for it in forests if {*makers, "PolynomialFeatures"}.isdisjoint(it)]
+    assert len(alone) > 10
+    assert [it for it in alone if not IMPUTERS.isdisjoint(it)] == []
 
 
 @pytest.mark.slow
@@ -121,7 +122,7 @@ def test_neighbors_differ_in_one_thing_and_in_what_that_needs(planner_for, writt
     assert len(near) == len({*near} - {start})
     for steps in (
         '"NominalEncoder", "RandomForestClassifier"',
-        '"MeanModeImputer", "NominalEncoder", "MinMaxScaler", "SVC"',
+        '"MeanModeImputer", "NominalEncoder", {operator = "MinMaxScaler", clip = true}, "SVC"',
         '"MeanModeImputer", "NominalEncoder", "StandardScaler", "SelectKBest", "SVC"',
         '"MeanModeImputer", "NominalEncoder", "StandardScaler", {operator = "SVC", C = 5.1}',
     ):
@@ -148,9 +149,70 @@ def test_a_known_workflow_loses_its_idle_steps_at_every_depth(planner_for, writt
     assert labelled.startswith("vote, without MeanModeImputer, NominalEncoder, ")
 
 
-def test_a_step_with_a_use_of_its_own_stays(planner_for, written):
-    ranks = written('"QuantileTransformer", "ShrinkageDiscriminant"')
-    assert planner_for("clean").trimmed(ranks) is ranks
+@pytest.mark.parametrize(
+    "steps",
+    [
+        '"QuantileTransformer", "ShrinkageDiscriminant"',
+        '"StandardScaler", {operator = "GridSearchCV", estimator = "SVC", param_grid.C = [1, 9]}',
+        '"StandardScaler", "KMeans", "RandomForestClassifier"',
+        '"StandardScaler", "PCA", "StandardScaler", "SVC"',
+        '"StandardScaler", "Binarizer", "RandomForestClassifier"',
+        '"StandardScaler", "Normalizer", "SVC"',
+    ],
+)
+def test_a_scaler_that_changes_the_results_stays(planner_for, written, steps):
+    workflow = written(steps)
+    assert planner_for("clean").trimmed(workflow) is workflow
+
+
+def completions(planning, state, steps):
+    templates = planning.space(f"steps = [{steps}]").templates
+    planner = planning.planner(state, workflows=templates)
+    return planning.completed(templates, planner), planning.objections(templates, planner)
+
+
+@pytest.mark.parametrize(
+    ("name", "steps", "start"),
+    [
+        ("raw", '"SimpleImputer"', ["NominalEncoder", "SimpleImputer", "StandardScaler"]),
+        ("clean", '"PCA", "StandardScaler"', ["PCA", "StandardScaler"]),
+        ("clean", '"LinearDiscriminantAnalysis"', None),
+        ("clean", '"any feature construction"', ["StandardScaler", "PCA"]),
+    ],
+)
+def test_a_template_gets_the_repairs_that_its_named_steps_need(
+    planning, tables, states, name, steps, start
+):
+    plans, _ = completions(planning, states[name], f'{steps}, "any logistic regression"')
+    assert start is None or [*start, "LogisticRegression"] in map(names, plans)
+    fitter = Fitter(planning.builder, tables[name], usual_protocol(tables[name]), Stopwatch())
+    assert fitter.run(plans[0], 0).failure is None
+
+
+@pytest.mark.parametrize(
+    ("steps", "cause"),
+    [
+        ('{operator = "PCA", n_components = 50}, "any forest"', "n_components of 50 is too much"),
+        ('"any feature selection"', "Its last step, and no other, must be a learner"),
+    ],
+)
+def test_a_template_without_a_plan_is_told_why(planning, states, steps, cause):
+    plans, (objection,) = completions(planning, states["clean"], steps)
+    assert plans == []
+    assert cause in objection
+
+
+def test_an_imputer_of_numbers_follows_the_encoding(planning, states):
+    plans = plainest(planning.planner(states["raw"], ["KNNImputer"]))
+    assert plans["SVC"] == ["NominalEncoder", "KNNImputer", "StandardScaler", "SVC"]
+
+
+def test_an_operator_s_own_name_does_not_mean_its_family(planning, states):
+    family, own = (
+        plainest(planning.planner(states["clean"], [name])).keys()
+        for name in ("random forest", "RandomForestClassifier")
+    )
+    assert own == {"RandomForestClassifier"} < family
 
 
 def test_each_step_says_why_it_is_there(planner_for, written):
@@ -167,7 +229,7 @@ def test_classes_steer_every_way_of_planning(known, planning, states):
     wanted, unwanted = ["multivariate selection", "high-bias"], ["naive Bayes"]
     planner = planning.planner(states["raw"], wanted, unwanted)
     plans = planner.plainest()
-    plans += [*islice(planner.plans(), 20), planner.sample(Random(0), is_tuned=False)]
+    plans += [planner.sample(Random(seed)) for seed in range(20)]
     members, used = find_algorithms(known, wanted + unwanted), read_algorithms_used(known, plans)
     assert len(plans) > 25
     for plan in plans:

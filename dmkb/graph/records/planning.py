@@ -174,12 +174,15 @@ def _hyperparameter(facts: _Facts) -> Hyperparameter:
 
     role = min(terms("hasRole"), default="").removesuffix("Role")
     default = next(iter(values("hasDefaultValue")), None)
+    low, high = min(values("lowest"), default=0), max(values("highest"), default=0)
+    if kind == "integer":
+        low, high = math.ceil(low), max(math.floor(high), math.ceil(low))
     return Hyperparameter(
         key=facts["hasParameterKey"][0],
         kind=kind,
         role=re.sub("(?<=.)(?=[A-Z])", " ", role).lower() or None,
-        low=min(values("lowest"), default=0),
-        high=max(values("highest"), default=0),
+        low=low,
+        high=high,
         is_log="LogScale" in terms("onScale"),
         choices=tuple(values("choice")),
         default=default,

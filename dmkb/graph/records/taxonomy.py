@@ -59,7 +59,7 @@ def read_implementations(store: Store) -> dict[str, list[str]]:
 def find_algorithms(store: Store, names: Iterable[str]) -> dict[str, set[str]]:
     """Return the algorithms under each class, algorithm or operator, by IRI, label or name."""
     members, spellings = store.remembered(_by_name)
-    found = {name: members[_plain(name)] for name in names}
+    found = {name: members.get(name) or members[_plain(name)] for name in names}
     for name, algorithms in found.items():
         if not algorithms:
             raise NotFoundError(
@@ -102,6 +102,8 @@ def _by_name(
             members[_plain(name)].add(algorithm)
     for name, algorithm in store.rows("recommendation/operator-names", algorithm=algorithms):
         members[_plain(name)].add(algorithm)
+        if name.isidentifier():  # Spelt as its class is, it means that operator and not its family.
+            members[name].add(algorithm)
     return members, spellings
 
 

@@ -67,7 +67,7 @@ def feasible(
     if not (kept or has_others):
         note = f"None of these workflows can run on this table. {_said(failing)}"
         if will_run:
-            raise DmkbError(note)
+            raise DmkbError(f"{note} `dmkb run` would try all the same.")
         return workflows, [note]
     if failing:
         notes.append(f"This leaves out {_counted(failing)} that would fail. {_said(failing)}")

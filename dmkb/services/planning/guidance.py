@@ -20,6 +20,7 @@ from dmkb.mining.kernels import one_thread
 from dmkb.mining.recommender.ranking import Ranking
 from dmkb.planning.data import DataState
 from dmkb.planning.planner import Planner
+from dmkb.services.candidates import with_classes
 from dmkb.services.planning.diagnoses import feasible
 from dmkb.services.planning.spaces import Planning, no_plan
 from dmkb.values.advice import Recommendation
@@ -63,12 +64,12 @@ class PlannedCandidates:
         whole, notes = list(found.workflows), list[str]()
         if whole:
             whole, notes = feasible(store, whole, data, builder, set(whole), has_others=True)
-            used = read_realized(store, whole)
-            whole = [it for it in whole if planner.steering.admits(_used(it, used))]
+            whole = with_classes(store, whole, wanted, unwanted)
         plans = planning.completed(found.templates, planner)
         starts = [*whole, *plans] if found.templates else [*sources, *planner.plainest()]
         if not starts:
-            raise DmkbError(" ".join([no_plan(found.templates, wanted, unwanted), *planning.notes]))
+            causes = [*planning.objections(found.templates, planner), *notes, *planning.notes]
+            raise DmkbError(no_plan(found.templates, wanted, unwanted, causes=causes))
         # A known workflow keeps its label.
         labelled = {it: it for it in sources} | stored
         workflows = [labelled.get(it, it) for it in dict.fromkeys(starts)]

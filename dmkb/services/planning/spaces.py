@@ -68,7 +68,7 @@ class Planning:
 
     def completed(self, templates: Sequence[Workflow], planner: Planner) -> list[Workflow]:
         """Complete templates of `space`. The steps that they name are checked by building them."""
-        kinds = {ANY + name: algorithms for name, algorithms in self._kinds.items()}
+        kinds = self._placeholders
         workflows: list[Workflow] = []
         for template in templates:
             chain = planner.profiles.unfolded(template.body.steps)
@@ -83,6 +83,14 @@ class Planning:
                 plans = [canonical(it, self.builder) for it in plans]
             workflows += plans
         return list(dict.fromkeys(workflows))
+
+    def objections(self, templates: Sequence[Workflow], planner: Planner) -> list[str]:
+        """Say why the first of some templates has no plan, where that is plain."""
+        return [it for one in templates[:1] if (it := planner.objection(one, self._placeholders))]
+
+    @property
+    def _placeholders(self) -> dict[str, set[str]]:
+        return {ANY + name: algorithms for name, algorithms in self._kinds.items()}
 
     def _look_up_kinds(self, source: str | os.PathLike[str]) -> bool:
         """Look up all at once the names in a space that are no operator's. Say if there are any."""
@@ -128,6 +136,7 @@ def no_plan(
     wanted: Sequence[str] = (),
     unwanted: Sequence[str] = (),
     table: str = "this table",
+    causes: Sequence[str] = (),
 ) -> str:
     """Say that nothing fits, and what was asked for."""
     asked = [
@@ -135,10 +144,9 @@ def no_plan(
         *(f"with {it!r}" for it in wanted),
         *(f"without {it!r}" for it in unwanted),
     ]
-    return (
-        f"The planner finds no workflow {' and '.join(asked)}{' ' * bool(asked)}for {table}. "
-        "It uses no step that would be idle, would fail, or is not feasible at this size."
-    )
+    usual = "It uses no step that would be idle, would fail, or is not feasible at this size."
+    nothing = f"The planner finds no workflow {' and '.join(asked)}{' ' * bool(asked)}for {table}."
+    return " ".join([nothing, *(causes or [usual])])
 
 
 def _is_installed(operator: Operator) -> bool:

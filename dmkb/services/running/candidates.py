@@ -33,6 +33,11 @@ _WIDE = 500
 _VARIED, _NEIGHBORS = 6, 10
 
 
+def is_open(space: Space | None) -> bool:
+    """Tell whether a run may go on to any plan."""
+    return space is None or space.name == PLANNED
+
+
 class Candidates:
     def __init__(
         self,
@@ -46,7 +51,7 @@ class Candidates:
         """`states` are those of the datasets within reach, and `known` has experiments."""
         self._planning, self._space, self._task, self._states = planning, space, task, states
         self._classes, self._known = (request.with_classes, request.without_classes), known
-        self._is_open = space is None or space.name == PLANNED
+        self._is_open = is_open(space)
         self._random = Random(request.seed)
         self.plans: set[Workflow] = set()
         self.workflows: dict[Workflow, None] = {}

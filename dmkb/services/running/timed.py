@@ -16,6 +16,7 @@ from dmkb.mining.kernels import one_thread
 from dmkb.services.dataset_files import read_values
 from dmkb.services.planning.spaces import Planning, no_plan
 from dmkb.services.running.agenda import URGENT, Agenda, Choice, shared
+from dmkb.services.running.candidates import is_open
 from dmkb.services.running.report import RunReport, warn_of_unreachable
 from dmkb.services.running.request import Request, datasets_to_run
 from dmkb.services.running.saving import Saver
@@ -53,8 +54,7 @@ def run_timed(
         tables = _Tables(store)
         agendas = _agendas(planning, space, tables.within_reach(chosen), request)
         protocols |= {k: v for it in agendas for k, v in it.standings.protocols.items()}
-        is_open = space is None or space.name == PLANNED
-        if space and not is_open:
+        if space and not is_open(space):
             completed = (plan for it in agendas for plan in it.candidates.plans)
             store_space(store, Space(space.name, (*space.workflows, *completed)))
         saver = Saver(store, chosen, request.time_limit)
@@ -62,7 +62,7 @@ def run_timed(
         try:
             is_complete = rounds.run(runner)
         finally:
-            if is_open:
+            if is_open(space):
                 plans = {plan for it in agendas for plan in it.candidates.plans}
                 store_space(store, Space(PLANNED, tuple(it for it in rounds.ran if it in plans)))
     # Nobody is told of the starter's datasets, which have no files, unless they were asked for.

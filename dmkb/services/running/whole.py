@@ -79,6 +79,7 @@ class _Wanted:
         # As in the report.
         self.unreachable: dict[str, str] = {}
         self._unplanned: list[str] = []
+        self._causes: list[str] = []
 
     def datasets_among(self, datasets: list[Dataset], is_choice: bool) -> list[Dataset]:
         return datasets if self._is_planned else of_tasks(datasets, self._by_task, is_choice)
@@ -96,6 +97,7 @@ class _Wanted:
         plans = self._planning.completed(templates, planner) if templates else planner.plainest()
         if not plans:
             self._unplanned.append(dataset.name)
+            self._causes = self._causes or self._planning.objections(templates, planner)
         return list(dict.fromkeys([*written, *plans]))
 
     def space(self, workflows: Iterable[Sequence[Workflow]]) -> Space:
@@ -104,7 +106,8 @@ class _Wanted:
         for note in self._planning.notes:
             warn(note)
         if self._unplanned:
-            problem = no_plan(self._space.templates, *self._classes, enumerated(self._unplanned))
+            names = enumerated(self._unplanned)
+            problem = no_plan(self._space.templates, *self._classes, names, self._causes)
             if not whole:
                 raise DmkbError(problem)
             warn(problem)

@@ -76,7 +76,7 @@ def test_a_run_plans_for_each_dataset_and_resumes(store_path, raw, make_table):
             make_table("ring", 0).assign(x0=lambda it: it["x0"] * 9), name="ring", measures="simple"
         )
         report = graph.run(space, folds=2, jobs=0)
-        assert (report.ran, report.failed) == (2, 0)
+        assert (report.ran, report.failed) == (4, 0)  # Three imputers, and none.
         assert "plan: StandardScaler → SVC(C=10)" in graph.workflows("mine")["label"].tolist()
         assert graph.run(space, "ring", folds=2, jobs=0).skipped == 1
 
