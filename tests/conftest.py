@@ -66,6 +66,14 @@ def _own_environment(tmp_path_factory):
 
 
 @pytest.fixture(scope="session", autouse=True)
+def _no_workers_unasked():
+    """A worker's imports cost more than most tests. Commands and servers still start theirs."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("dmkb.experiments.workers.pools.cpu_count", lambda: 0)
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
 def _reasoning_once():
     """Hundreds of tests reason over the very same shipped statements, for a second each."""
     entailments = knowledge.entailments

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dmkb.loaders.tables.columns import ColumnReading
 from dmkb.loaders.tables.datasets import Reading
-from dmkb.loaders.tables.features import ColumnReading
 from dmkb.loaders.tables.files import inner_name
 from dmkb.loaders.tables.formats import copy_options, read_grid
 from dmkb.loaders.tables.frames import aligned, as_frame, grid_of_classes, grid_with_index

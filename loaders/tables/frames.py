@@ -14,8 +14,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from dmkb.loaders.tables.columns import ColumnReading
 from dmkb.loaders.tables.dates import days
-from dmkb.loaders.tables.features import ColumnReading
 from dmkb.loaders.tables.grid import STORED, Grid, Kind, Meaning, batches, check_size, trimmed
 from dmkb.loaders.tables.numerals import PLAIN
 from dmkb.values.arrays import Floats

@@ -17,7 +17,8 @@ from typing import Any
 import numpy as np
 
 from dmkb.loaders.tables import dates
-from dmkb.loaders.tables.features import POOLED, ColumnReading, are_infinite
+from dmkb.loaders.tables.columns import ColumnReading
+from dmkb.loaders.tables.features import POOLED, are_infinite
 from dmkb.loaders.tables.grid import STORED, CellError, Factor, Grid, listed
 from dmkb.loaders.tables.numerals import (
     NUMBER_MARKERS,

@@ -9,15 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dmkb.loaders.tables.features import (
-    POOLED,
-    ColumnReading,
-    Features,
-    check_markers,
-    name_markers,
-    read_features,
-    spelled_alike,
-)
+from dmkb.loaders.tables.columns import ColumnReading, check_markers, name_markers, spelled_alike
+from dmkb.loaders.tables.features import POOLED, Features, read_features
 from dmkb.loaders.tables.grid import Factor, Grid, listed
 from dmkb.loaders.tables.header import TARGET_NAMES
 from dmkb.loaders.tables.label_files import Labels

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from dmkb.loaders.tables.features import read_features, spelled_alike
+from dmkb.loaders.tables.columns import spelled_alike
+from dmkb.loaders.tables.features import read_features
 from dmkb.loaders.tables.grid import STORED, Factor, Grid, listed
 from dmkb.loaders.tables.numerals import (
     NUMBER_MARKERS,

@@ -143,7 +143,6 @@ def open_pool(jobs: int | None, scheduler: str | None) -> Pool:
         from dmkb.experiments.workers.cluster import ClusterPool  # Dask is an extra.
 
         return ClusterPool(scheduler)
-    if jobs == 0:
-        return InlinePool()
     # joblib's count heeds a container's quota and the process's affinity.
-    return ProcessPool(cpu_count() if jobs in (None, -1) else jobs)
+    width = cpu_count() if jobs in (None, -1) else jobs
+    return ProcessPool(width) if width else InlinePool()
