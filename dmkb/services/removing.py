@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from dmkb.experiments.cache import PredictionCache
 from dmkb.graph.records.advice import forgetting_change
 from dmkb.graph.records.datasets import find_datasets, read_datasets
-from dmkb.graph.records.imports import read_imports
+from dmkb.graph.records.imports import read_imports, remove_import
 from dmkb.graph.records.knowledge import description_names
 from dmkb.graph.records.mining_jobs import read_jobs
 from dmkb.graph.records.removal import removal_change
 from dmkb.graph.store import Store
 from dmkb.graph.store.copies import copies_of, models_of
-from dmkb.services import algorithms, importing, mining
+from dmkb.services import algorithms, mining
 from dmkb.values.errors import DmkbError, NotFoundError, suggestion
 from dmkb.values.options import option
 
@@ -42,7 +42,7 @@ def remove(store: Store, name: str, kind: str | None) -> Removed:
     kind = kind or _kind_of(store, name)
     match kind:
         case "import":
-            return Removed(kind, (name,), importing.remove_import(store, name))
+            return Removed(kind, (name,), _remove_import(store, name))
         case "descriptions":
             algorithms.remove_descriptions(store, name)
         case "job":
@@ -74,6 +74,15 @@ def _kind_of(store: Store, name: str) -> str:
         nearest = suggestion(name, (it for names in named.values() for it in names))
         raise NotFoundError(f"Nothing is called {name!r}.{nearest} `dmkb remove` lists names.")
     return kinds[0]
+
+
+def _remove_import(store: Store, name: str) -> int:
+    """Take out an import with what only it needed, and count its experiments."""
+    known = read_imports(store)
+    if name not in known:
+        has = f" It has: {', '.join(known)}." if known else ""
+        raise NotFoundError(f"The store has no import {name!r}.{suggestion(name, known) or has}")
+    return remove_import(store, known[name])
 
 
 def _remove_datasets(store: Store, name: str) -> Removed:

@@ -23,7 +23,7 @@ from dmkb.loaders.workflows.rapidminer import process_files, read_process
 from dmkb.services.importing.reports import ImportReport
 from dmkb.services.importing.writing import ImportWriter
 from dmkb.services.spaces import load_space
-from dmkb.values.errors import DmkbError, NotFoundError, suggestion, warn
+from dmkb.values.errors import DmkbError, warn
 from dmkb.values.operator import Operator
 from dmkb.values.progress import Progress, unwatched
 from dmkb.values.read_options import ReadOptions
@@ -132,12 +132,3 @@ def list_imports(store: Store) -> pd.DataFrame:
         rows.append((record.name, record.format, experiments, *counts, record.source))
     columns = ["name", "format", "experiments", "datasets", "workflows", "source"]
     return pd.DataFrame(rows, columns=columns)
-
-
-def remove_import(store: Store, name: str) -> int:
-    """Take out an import with what only it needed, and count its experiments."""
-    known = imports.read_imports(store)
-    if name not in known:
-        has = f" It has: {', '.join(known)}." if known else ""
-        raise NotFoundError(f"The store has no import {name!r}.{suggestion(name, known) or has}")
-    return imports.remove_import(store, known[name])
