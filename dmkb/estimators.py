@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,11 +17,12 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from dmkb.loaders.tables.inference import NO_FEATURE
 from dmkb.services.fitting.job import fit
 from dmkb.services.fitting.request import Request
 from dmkb.services.fitting.stores import visiting
 from dmkb.values.arrays import Floats
-from dmkb.values.errors import DmkbError
+from dmkb.values.errors import DmkbError, warn
 from dmkb.values.limits import DEFAULT_FIT_SECONDS
 from dmkb.values.progress import unwatched
 from dmkb.values.read_options import ReadOptions
@@ -89,8 +91,14 @@ class _Auto(BaseEstimator):  # type: ignore[misc]
                 records=False,
             )
             options = ReadOptions.from_json({**(self.reading or {}), "task": task.name})
+            if not (self.reading or isinstance(X, pd.DataFrame)):
+                # Whoever makes an array has chosen its features.
+                options = replace(options, keep=tuple(map(str, range(X.shape[1]))))
             visit = visiting(self.store)
             self.report_ = fit(visit, X, y, None, options, request, unwatched, started)
+        for note in self.report_.summary.splitlines():
+            if NO_FEATURE in note:
+                warn(note.strip())
         if task == CLASSIFICATION:
             self.classes_ = self.report_.model.classes_
         return self

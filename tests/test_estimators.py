@@ -81,3 +81,11 @@ def test_a_locked_store_stops_no_fit(store_path, monkeypatch):
     ):
         model = AutoClassifier(store=store_path, **QUICK).fit(X, Y)
     assert "such as" in model.report_.members[0].reason
+
+
+def test_a_column_that_counts_the_rows_stays_in_an_array_and_is_spoken_of_in_a_frame(store):
+    rows = np.column_stack([np.arange(len(X)), X["ash"]])
+    model, target = AutoRegressor(store=store, **QUICK), rows[:, 0] * 0.37
+    assert model.fit(rows, target).score(rows, target) > 0.9
+    with pytest.warns(DmkbWarning, match="'id' .* no feature"):
+        model.fit(X.assign(id=rows[:, 0].astype(int)), X["hue"].to_numpy() ** 2)

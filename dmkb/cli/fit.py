@@ -18,7 +18,6 @@ from dmkb.cli.options import (
     keywords,
 )
 from dmkb.cli.output import free_name, labelled_table, paragraph, progress_bar, report
-from dmkb.values.errors import DmkbError
 from dmkb.values.limits import DEFAULT_FIT_SECONDS
 from dmkb.values.read_options import ReadOptions
 from dmkb.values.task import OUR_METRICS
@@ -82,8 +81,6 @@ def run_fit(args: Namespace) -> None:
 
     name = Path(args.file).name.lstrip(".").partition(".")[0] or "model"
     given: dict[str, Any] = {"output": free_name(name, ".dmkb")} | keywords(args, "plot")
-    if given["output"].resolve() == Path(args.file).resolve():
-        raise DmkbError(f"The model would replace the dataset {args.file}. Name another --output.")
     request = Request(**{it.name: given.pop(it.name) for it in fields(Request) if it.name in given})
     options = ReadOptions.from_json(given)
     with progress_bar("Fitting") as progress:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from dmkb.values.arrays import Floats, Integers
+from dmkb.values.arrays import Flags, Floats, Integers
 from dmkb.values.task import BALANCED_ACCURACY, F1, Metric
 
 # The share of new rows that a regression's interval is to hold.
@@ -20,6 +20,8 @@ _SCALE_PRIOR, _OFFSET_PRIOR = 2.0, 4.0
 # No calibration may turn a member's order of the rows into ties, or reverse it.
 _SCALES = (0.02, 50.0)
 _MOST_CELLS = 100_000
+# A class of fewer rows must be told from the others, at the 1% level, before it is favoured.
+_FEW_ROWS, _SIGNIFICANT = 10, 2.33
 # Intervals follow the size of the prediction in up to so many steps, each of enough rows.
 _MOST_LEVELS, _ROWS_A_LEVEL = 8, 250
 
@@ -71,7 +73,8 @@ def _logits(scores: Floats, are_probabilities: bool) -> Floats:
 def decision_weights(probabilities: Floats, labels: Integers, metric: Metric) -> Floats:
     """Return the factors on calibrated probabilities whose largest product is best by the metric.
 
-    >>> decision_weights(np.full((4, 2), 0.5), np.array([0, 0, 0, 1]), BALANCED_ACCURACY).tolist()
+    >>> labels = np.repeat([0, 1], [30, 10])
+    >>> decision_weights(np.full((40, 2), 0.5), labels, BALANCED_ACCURACY).round(2).tolist()
     [0.25, 0.75]
     """
     classes = probabilities.shape[1]
@@ -88,7 +91,25 @@ def decision_weights(probabilities: Floats, labels: Integers, metric: Metric) ->
             rare = int(sizes[1] <= sizes[0])
             thresholds[1 - rare] = 1 - thresholds[rare]
         weights = 1 / thresholds
+    if (is_stray := _are_stray(probabilities, labels)).any() and not is_stray.all():
+        weights[is_stray] = np.minimum(weights[is_stray], weights[~is_stray].max())
     return np.asarray(weights / weights.sum())
+
+
+def _are_stray(probabilities: Floats, labels: Integers) -> Flags:
+    """Mark the classes of a few rows that are not told from the others, such as a mistyped one.
+
+    Weighed by its rarity, such a class would be predicted for a large share of all rows.
+    """
+    sizes = np.bincount(labels, minlength=probabilities.shape[1])
+    is_stray = sizes < _FEW_ROWS
+    for code in np.flatnonzero(is_stray & (sizes > 0)):
+        column, is_own = probabilities[:, code], labels == code
+        if not is_own.all():
+            # This is Mann and Whitney's test.
+            area = np.mean(column[is_own, None] > column[~is_own])
+            is_stray[code] = (area - 0.5) * np.sqrt(12 * sizes[code]) < _SIGNIFICANT
+    return np.asarray(is_stray)
 
 
 @dataclass(frozen=True, eq=False)

@@ -26,6 +26,7 @@ from dmkb.experiments.estimators import FittedWorkflow
 from dmkb.graph.store.files import replacing
 from dmkb.loaders.tables.files import read_member
 from dmkb.loaders.tables.reader import Reader
+from dmkb.models.archive import ESTIMATORS, MANIFEST, check_replaceable
 from dmkb.models.fitted import FittedModel
 from dmkb.models.trust import check_types
 from dmkb.values.arrays import Floats
@@ -33,7 +34,6 @@ from dmkb.values.errors import DmkbError, LimitError, NotFoundError
 from dmkb.values.limits import MAX_MODEL_BYTES, MEBIBYTE
 from dmkb.values.version import MODEL_FORMAT, VERSION
 
-_MANIFEST, _ESTIMATORS = "model.json", "estimators.skops"
 _ALWAYS_USED = ("scikit-learn", "skops", "numpy", "scipy", "pandas")
 _PROBE_ROWS = 16
 # Sums in single precision differ this much between machines.
@@ -43,6 +43,7 @@ _COMPRESSED_BYTES = 48 * MEBIBYTE
 
 
 def write_model(model: FittedModel, path: Path) -> None:
+    check_replaceable(path)
     ensemble = model.ensemble
     try:
         estimators = skops.io.dumps([_plain_labels(model.labels), model.estimators])
@@ -73,8 +74,8 @@ def write_model(model: FittedModel, path: Path) -> None:
     )
     method = ZIP_DEFLATED if len(estimators) <= _COMPRESSED_BYTES else ZIP_STORED
     with replacing(path) as file, ZipFile(file, "w", method, compresslevel=1) as archive:
-        archive.writestr(_MANIFEST, text)
-        archive.writestr(_ESTIMATORS, estimators)
+        archive.writestr(MANIFEST, text)
+        archive.writestr(ESTIMATORS, estimators)
 
 
 def load_model(path: str | Path, allow: Iterable[str] | str = ()) -> FittedModel:
@@ -118,14 +119,14 @@ def _parts(path: Path) -> tuple[dict[str, Any], bytes]:
         with ZipFile(path) as archive:
             if sum(part.file_size for part in archive.infolist()) > MAX_MODEL_BYTES:
                 raise LimitError(f"{path} passes the limit of {MAX_MODEL_BYTES:,} bytes.")
-            manifest = json.loads(read_member(archive, archive.getinfo(_MANIFEST)))
+            manifest = json.loads(read_member(archive, archive.getinfo(MANIFEST)))
             if manifest["format"] > MODEL_FORMAT:
                 raise DmkbError(
                     f"{path} was saved by dmkb {manifest['dmkb']}, in a format that {VERSION} "
                     "does not know. Upgrade dmkb."
                 )
             manifest["libraries"] = dict(manifest["libraries"])
-            estimators = read_member(archive, archive.getinfo(_ESTIMATORS))
+            estimators = read_member(archive, archive.getinfo(ESTIMATORS))
         with ZipFile(io.BytesIO(estimators)) as inner:
             if any(part.compress_type != ZIP_STORED for part in inner.infolist()):
                 raise BadZipFile  # It would get round the limit.

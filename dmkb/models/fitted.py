@@ -13,12 +13,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from dmkb.ensembles.ensemble import Ensemble
-from dmkb.loaders.tables.grid import listed
 from dmkb.loaders.tables.reader import Reader, Rows
-from dmkb.models.labels import label_order, true_values
-from dmkb.models.rows import new_rows
+from dmkb.models.labels import label_order
+from dmkb.models.rows import new_rows, read_checked
 from dmkb.models.unknown import averaged
-from dmkb.validation.metrics import Predictions
 from dmkb.values.arrays import Floats
 from dmkb.values.errors import DmkbError
 
@@ -92,25 +90,8 @@ class FittedModel:
         answers.insert(0, "prediction", np.array(self.class_names, dtype=object)[codes])
         return answers
 
-    def tested(self, path: str) -> tuple[NDArray[Any], Predictions]:
-        """Return the target of a labelled file's rows, and what the model says of them."""
-        grid = new_rows(self.reader, path)
-        truth = true_values(self.reader, self.class_names, path, None, grid)
-        if self.class_names and (truth < 0).any():
-            raise DmkbError(
-                f"{path} has classes that the training rows lack. Those have "
-                f"{listed(self.class_names)}."
-            )
-        if not (known := ~np.isnan(truth)).any():
-            raise DmkbError(f"None of the rows of {path} has a target.")
-        predictions = self.ensemble.blend.predictions(self.output(self.reader.read(grid))[known])
-        return truth[known].astype(predictions.values.dtype), predictions
-
     def _read(self, X: Any) -> Rows:
-        grid = new_rows(self.reader, X)
-        rows = self.reader.read(grid)
-        self.reader.check(rows, grid.source)
-        return rows
+        return read_checked(self.reader, new_rows(self.reader, X))
 
     def __repr__(self) -> str:
         members = ", ".join(

@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dmkb.loaders.tables.datasets import Reading, _without_totals, read_data, read_dataset
+from dmkb.loaders.tables.datasets import Reading, read_data, read_dataset, without_totals
 from dmkb.loaders.tables.formats import copy_options, read_grid
 from dmkb.loaders.tables.frames import as_frame, grid_of_classes, grid_with_index, was_read
 from dmkb.loaders.tables.gene_tables import transposed
 from dmkb.loaders.tables.grid import Grid
 from dmkb.loaders.tables.parts import read_parts
-from dmkb.loaders.tables.reader import Reader, are_numbered, placeholders
-from dmkb.values.errors import DmkbError
+from dmkb.loaders.tables.reader import Reader, Rows, are_numbered, placeholders
+from dmkb.values.errors import DmkbError, warn
 from dmkb.values.read_options import ReadOptions, names_in
 
 _Parts = Iterator[tuple[Grid, bool]]
@@ -104,16 +104,25 @@ def new_rows(reader: Reader, data: Any) -> Grid:
     return _with_rows(next(_of_file(reader, data, _layouts(reader.options), whole))[0])
 
 
-def new_parts(reader: Reader, path: Path, is_stated: bool) -> Iterator[tuple[Grid, bool]]:
+def new_parts(reader: Reader, path: Path, layout: ReadOptions) -> Iterator[tuple[Grid, bool]]:
     """Yield a file's `new_rows` a part at a time, each with whether it is the last.
 
-    With `is_stated`, the reader's options say how this very file is laid out.
+    `layout` has what the user states of this very file.
     """
-    layouts = [reader.options] if is_stated else _layouts(reader.options)
+    stated = layout.to_json()
+    layouts = dict.fromkeys(replace(it, **stated) for it in _layouts(reader.options))
+    reader = replace(reader, options=replace(reader.options, **stated))
     parts = _of_file(reader, path, layouts, read_parts)
     first, is_last = next(parts)
     yield _with_rows(first), is_last
     yield from parts
+
+
+def read_checked(reader: Reader, grid: Grid, decimal: str | None = None) -> Rows:
+    """Read all the new rows at once, and refuse a column that holds only unseen names."""
+    rows = reader.read(grid, decimal)
+    reader.check(rows, grid.source)
+    return rows
 
 
 def _with_rows(grid: Grid) -> Grid:
@@ -163,9 +172,9 @@ def _of_file(
         return near[0]
     if not read_as:
         raise errors[0]
-    if reader.is_named:
+    if reader.is_named and reader.options.header_line != 0:
         return read_as[0][1]
-    has_no_header = not are_numbered(reader.columns)
+    has_no_header = reader.options.header_line == 0 or not are_numbered(reader.columns)
     options = replace(reader.options, header_line=0 if has_no_header else None)
     pairs = pairwise(chain(read(path, options), [None]))
     return ((reader.named(grid), after is None) for grid, after in pairs if grid)
@@ -197,13 +206,17 @@ def _without_dashes(grid: Grid) -> Grid:
 
 def _without_sums(reader: Reader, grid: Grid) -> Grid:
     """Drop a spreadsheet's totals, but not a last row whose rating is "average"."""
-    shorter = _without_totals(grid) if len(grid.lines) else grid
+    shorter = without_totals(grid) if len(grid.lines) else grid
     if len(shorter.lines) == len(grid.lines):
         return grid
     last = _row(grid, -1)
     known = {name for it in reader.readings.values() for name in it.categories}
     is_labelled = (at := grid.find(reader.target)) is not None and last[at].isalpha()
-    return grid if is_labelled or known.intersection(last) else shorter
+    if is_labelled or known.intersection(last):
+        return grid
+    for warning in shorter.warnings[len(grid.warnings) :]:
+        warn(f"{grid.source}: {warning}")
+    return shorter
 
 
 def _row(grid: Grid, row: int) -> list[str]:

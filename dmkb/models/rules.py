@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.tree import BaseDecisionTree, export_text
 
+from dmkb.ensembles.ensemble import Ensemble
 from dmkb.models.fitted import FittedModel
 
 _MOST_LEAVES, _MOST_TERMS, _MOST_CLASSES = 40, 15, 6
@@ -34,7 +36,7 @@ def rules_of(model: FittedModel) -> str | None:
         if isinstance(learner, BaseDecisionTree) and learner.get_n_leaves() <= _MOST_LEAVES:
             classes = list(model.class_names) or None
             tree = export_text(
-                learner,
+                _deciding(learner, model.ensemble),
                 feature_names=names,
                 class_names=classes,
                 max_depth=_MOST_LEAVES,
@@ -43,6 +45,16 @@ def rules_of(model: FittedModel) -> str | None:
             return f"Its tree{of}:\n{tree.rstrip()}"
         return f"Its largest weights{of}:\n{_weights(learner.coef_, names, model.class_names)}"
     return None
+
+
+def _deciding(tree: Any, ensemble: Ensemble) -> Any:
+    """Give each leaf the class that the model predicts there, by its calibration and threshold."""
+    if (scaling := ensemble.members[0].scaling) is None:
+        return tree
+    tree = deepcopy(tree)
+    shares = tree.tree_.value[:, 0]
+    shares[:] = ensemble.blend.output([scaling.apply(shares)]) * ensemble.blend.decision
+    return tree
 
 
 def _weights(coefficients: Any, names: Sequence[str], classes: Sequence[str]) -> str:

@@ -22,10 +22,10 @@ _NAMED_CLASSES, _COUNTED_CLASSES = 30, 8
 def errors_figure(found: Fit) -> Figure:
     figure = Figure(figsize=(10, 4.6), layout="constrained")
     left, right = figure.subplots(1, 2)
-    truth, output, answers = found._held_out
+    truth, output, answers, names = found._held_out
     if (intervals := found.model.ensemble.intervals) is None:
-        _confusions(left, truth, answers, found.model.class_names)
-        _reliability(right, truth, output, found.model.class_names)
+        _confusions(left, truth, answers, names)
+        _reliability(right, truth, output, names)
     else:
         shown = np.argsort(output)[:: -(-len(output) // _MOST_POINTS)]
         _residuals(left, truth[shown], output[shown], intervals.around(output[shown]))

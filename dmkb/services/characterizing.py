@@ -132,7 +132,7 @@ def read_dataset(
 
 
 def _read_unlabelled(path: str | os.PathLike[str], options: ReadOptions) -> pd.DataFrame:
-    grid, ignore = datasets._without_totals(read_grid(path, options)), options.ignore
+    grid, ignore = datasets.without_totals(read_grid(path, options)), options.ignore
     if options.samples_in_columns or grid.index_height:
         grid, ignore = transposed(grid, ignore)
     groups = set(names_in(options.groups)) - {NONE, *options.keep, *names_in(options.time)}

@@ -83,7 +83,7 @@ def read_data(
 def _read(grid: Grid, options: ReadOptions, infer: bool, given: Grid | None = None) -> Reading:
     if not len(grid.lines) or not len(grid.header):
         raise DmkbError(f"{grid.source} has no rows of data.")
-    grid = _without_totals(grid)
+    grid = without_totals(grid)
     asked = options
     if options.samples_in_columns or grid.index_height:
         grid, ignore = transposed(grid, options.ignore)
@@ -119,11 +119,11 @@ def _test_grid(path: str, options: ReadOptions) -> Grid:
     grid = read_grid(path, options)
     if not len(grid.lines):
         raise DmkbError(f"{grid.source} has no rows of data.")
-    grid = _without_totals(grid)
+    grid = without_totals(grid)
     return transposed(grid, ())[0] if options.samples_in_columns else grid
 
 
-def _without_totals(grid: Grid) -> Grid:
+def without_totals(grid: Grid) -> Grid:
     """Drop the last rows if they sum up the others, as in spreadsheets."""
     last = len(grid.lines) - 1
     if grid.stored is not None or grid.declared or not last:
@@ -132,5 +132,5 @@ def _without_totals(grid: Grid) -> Grid:
         title = grid.cells[grid.row_starts[last] + grid.column_starts[position]].as_py()
         if _TOTAL.fullmatch(title) and grid.text(np.array([position])).index(title).as_py() == last:
             warning = f"The row {title!r} on {grid.unit} {grid.lines[last]} was left out."
-            return _without_totals(grid.only_rows(np.arange(last))).warned(warning)
+            return without_totals(grid.only_rows(np.arange(last))).warned(warning)
     return grid

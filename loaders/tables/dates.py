@@ -37,6 +37,16 @@ _YEARS_AHEAD = 10
 _MOST_RATIOS = 10
 
 
+def spelled_date(count: float) -> str:
+    """Undo `days`, to the millisecond.
+
+    >>> spelled_date(45322), spelled_date(45322 + 10 / 24)
+    ('2024-01-31', '2024-01-31 10:00:00')
+    """
+    moment = pd.Timestamp(_EPOCH + np.timedelta64(round(count * 86_400_000), "ms"))
+    return str(moment).removesuffix(" 00:00:00")
+
+
 def days(moments: pd.DatetimeIndex) -> Floats:
     """Count the days. A moment with a time zone counts in UTC.
 

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import IO
 
@@ -34,6 +35,7 @@ def read_delimited(content: bytes, source: str, options: ReadOptions, has_header
         check_delimited_size(content, separator, source)
     lines = _of_bounded_width(text_lines(content, options.encoding, source), source, separator)
     grid = grid_under_header(_rows(lines, separator, source), source, "line", options, has_header)
+    grid = replace(grid, separator=separator)
     if separator == ";" and options.decimal is None:
         return grid.warned(*_thousands_warnings(preview[1:]))
     return grid
@@ -48,7 +50,8 @@ def delimited_parts(
         text_lines(start, options.encoding, source, stream), source, separator
     )
     rows = _rows(lines, separator, source)
-    return grids_under_header(rows, source, "line", options, has_header, cells)
+    grids = grids_under_header(rows, source, "line", options, has_header, cells)
+    return (replace(grid, separator=separator) for grid in grids)
 
 
 def check_delimited_size(content: bytes, separator: str, source: str) -> None:

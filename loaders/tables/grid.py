@@ -126,6 +126,8 @@ class Grid:
     index_width: int = 0
     # How many of the first rows describe the columns, where the format says that each is a sample.
     index_height: int = 0
+    # What parts the cells of delimited text.
+    separator: str = ""
     warnings: tuple[str, ...] = ()
 
     @classmethod

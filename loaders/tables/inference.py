@@ -19,6 +19,8 @@ from dmkb.values.read_options import NONE, ReadOptions
 from dmkb.values.task import CLASSIFICATION, REGRESSION
 from dmkb.values.words import counted
 
+NO_FEATURE = "so it is no feature"
+
 
 def read_inferring(roles: Roles) -> Reading:
     roles, reading, notes = _with_task(roles)
@@ -96,7 +98,7 @@ def _notes(found: Dependence) -> Iterator[str]:
         yield f"{kind} of a row stay in one fold: {found.copies_reason}. {independent}"
     for column, reason in found.identifiers.items():
         yield (
-            f"{column.name!r} {reason}, so it is no feature. "
+            f"{column.name!r} {reason}, {NO_FEATURE}. "
             f"If it is one, pass {option('keep', column.name)}."
         )
 

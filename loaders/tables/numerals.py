@@ -1,7 +1,7 @@
 """Numbers as people write them, to the nearest doubles, for whole batches of columns at once."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -175,6 +175,17 @@ def decimal_mark(numerals: Mapping[str, str]) -> str:
     return "," if shows_comma and not shows_point else "."
 
 
+def shown_mark(numerals: Sequence[str]) -> str | None:
+    """Return the decimal mark, if some numerals can be read with that one only.
+
+    >>> shown_mark(["2.116", "4.23"]), shown_mark(["2.116", "7"])
+    ('.', None)
+    """
+    point, comma = (matches(pa.array(numerals, pa.large_string()), _SPELLINGS[it]) for it in ".,")
+    shows_point, shows_comma = (point & ~comma).any(), (comma & ~point).any()
+    return None if shows_point == shows_comma else "." if shows_point else ","
+
+
 def _ambiguity(numeral: str) -> str:
     return (
         f"holds {numeral!r}, which may be {numeral.replace(',', '.')} or "
@@ -208,7 +219,9 @@ def _localized(
     ambiguous = ~np.isnan(point) & ~np.isnan(comma) & (point != comma)
     if decimal is None:
         takes_point, takes_comma = _marks(only_point, only_comma)
-        if usual:
+        # Where commas part the cells and no number has one, a point is the decimal mark.
+        has_comma = (np.isnan(plain) & ~np.isnan(comma)).any()
+        if usual and (has_comma or grid.separator != ","):
             takes_comma |= ~takes_point & (usual == ",")
             takes_point = ~takes_comma
         # With no sign of a decimal comma anywhere, 1.234 is what it seems.

@@ -27,6 +27,7 @@ from dmkb.loaders.tables.numerals import (
     USUAL_MARKERS,
     amount_in,
     numbers_in,
+    shown_mark,
 )
 from dmkb.values.arrays import Floats, Integers
 from dmkb.values.errors import DmkbError, NotFoundError, suggestion, warn
@@ -162,11 +163,15 @@ class Reader:
             f"model has {len(self.feature_names):,} features: {listed(self.feature_names)}."
         )
 
-    def read(self, grid: Grid) -> Rows:
-        """Read every row of a grid, which may be any part of a file. Other columns do not count."""
+    def read(self, grid: Grid, decimal: str | None = None) -> Rows:
+        """Read every row of a grid, which may be any part of a file. Other columns do not count.
+
+        `decimal` is the mark that the user states for these rows. Without it, that of the training
+        rows holds where the cells do not show theirs.
+        """
         columns = self._columns_in(grid)
         features = np.full((len(grid.lines), len(columns)), np.nan)
-        others = self._read_numbers(grid, columns, features)
+        others = self._read_numbers(grid, columns, features, decimal)
         unseen = {}
         for at, factor in zip(others.tolist(), grid.factors(columns[others]), strict=True):
             with grid.locating(position := int(columns[at])):
@@ -175,7 +180,7 @@ class Reader:
                     if names.names:
                         unseen[at] = names
                 else:
-                    features[:, at] = self._read_quantities(at, factor)
+                    features[:, at] = self._read_quantities(at, factor, decimal)
         features[are_infinite(features)] = np.nan
         for at, reading in self.readings.items():
             if reading.unit == "%":
@@ -215,7 +220,9 @@ class Reader:
             )
         return np.array(found, dtype=np.int64)
 
-    def _read_numbers(self, grid: Grid, columns: Integers, features: Floats) -> Integers:
+    def _read_numbers(
+        self, grid: Grid, columns: Integers, features: Floats, decimal: str | None
+    ) -> Integers:
         """Fill in the columns that are mere numbers, in batches, and return the others."""
         is_stored = grid.column_starts[columns] == STORED
         is_left = np.ones(len(columns), dtype=bool)
@@ -230,11 +237,11 @@ class Reader:
                 by_mark[None].append(at)
         markers = self.options.markers(NUMBER_MARKERS) | USUAL_MARKERS
         for mark, chosen in by_mark.items():
-            numbers = numbers_in(grid, columns[chosen], markers, self.options.decimal, mark)
+            numbers = numbers_in(grid, columns[chosen], markers, decimal, mark)
             features[:, chosen], is_left[chosen] = numbers.values, ~numbers.numeric
         return np.flatnonzero(is_left)
 
-    def _read_quantities(self, at: int, factor: Factor) -> Floats:
+    def _read_quantities(self, at: int, factor: Factor, decimal: str | None) -> Floats:
         """Read text as the dates, times, amounts or numbers that the feature holds."""
         reading = self.readings.get(at) or ColumnReading("numbers", frozenset())
         missing = reading.missing | self.options.markers(NUMBER_MARKERS) | USUAL_MARKERS
@@ -254,6 +261,9 @@ class Reader:
         elif reading.kind == "dates" and np.isnan(dates.date_days(cells, reading.date_order)).any():
             # These dates are spelled in another way, and must settle their own order.
             reading = replace(reading, date_order=dates.date_order(cells, self.options.date_order))
+        if reading.kind == "amounts":
+            numerals = [it.numeral for it in map(amount_in, cells) if it]
+            reading = replace(reading, decimal=decimal or shown_mark(numerals) or reading.decimal)
         return reading.apply(factor)
 
 

@@ -114,3 +114,14 @@ def test_shuffling_a_feature_adds_twice_the_variance_that_it_explains():
     found = importances([(lambda it: it.features @ weights, np.ones(3000, bool))], table, 0.0)
     assert list(found) == ["greater", "lesser", "idle"]
     assert list(found.values()) == pytest.approx([2 * 0.64, 2 * 0.36, 0], rel=0.2)
+
+
+@pytest.mark.parametrize("metric", [BALANCED_ACCURACY, F1])
+def test_a_few_rows_are_favoured_only_if_they_are_told_apart(metric):
+    labels = np.repeat([0, 1, 2], [1700, 296, 4])
+    blind = softmax(np.log([0.85, 0.148, 0.002]) + random(0).normal(0, 0.5, (2000, 3)), axis=1)
+    said = (blind * decision_weights(blind, labels, metric)).argmax(axis=1)
+    assert np.count_nonzero(said == 2) == 0
+    seeing = blind.copy()
+    seeing[-4:] = [0.8, 0.1, 0.1]
+    assert (seeing * decision_weights(seeing, labels, metric)).argmax(axis=1)[-1] == 2

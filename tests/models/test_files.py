@@ -133,3 +133,28 @@ def test_a_name_with_a_full_stop_or_in_wide_letters_is_the_known_one(spelling):
     model, rows = load_model(HERE / "numbers.dmkb"), pd.read_csv(ROWS)
     respelt = rows.assign(colour=rows["colour"].replace("blue", spelling))
     assert model.predict(respelt).tolist() == model.predict(rows).tolist()
+
+
+def test_a_timestamp_is_carried_through_as_one(dmkb, tmp_path):
+    rows = pd.read_csv(ROWS)[:2].assign(at=pd.to_datetime(["2024-01-31 10:00", "2024-02-01 00:00"]))
+    rows.to_parquet(path := tmp_path / "a.parquet")
+    lines = dmkb("predict", CLASSIFIER, path, "--id", "at").out.splitlines()
+    assert [line.partition(",")[0] for line in lines[1:]] == ["2024-01-31 10:00:00", "2024-02-01"]
+
+
+def test_a_file_without_a_header_is_matched_by_order(dmkb, tmp_path):
+    rows = pd.read_csv(ROWS)[list(load_model(CLASSIFIER).reader.feature_names)]
+    rows.to_csv(path := tmp_path / "bare.csv", index=False, header=False)
+    expected = dmkb("predict", CLASSIFIER, ROWS).out
+    assert dmkb("predict", CLASSIFIER, path, "--header-line", 0).out == expected != ""
+
+
+def test_what_is_left_out_or_unknown_is_said(dmkb, tmp_path):
+    rows = pd.read_csv(ROWS)
+    rows.loc[:19, "colour"] = "mauve"
+    (path := tmp_path / "a.csv").write_text(
+        rows.to_csv(index=False) + "Total" + "," * (rows.shape[1] - 1)
+    )
+    said = " ".join(dmkb("predict", CLASSIFIER, path).err.split())
+    assert "The row 'Total' on line 42 was left out" in said
+    assert "in 20 of 40 rows, column 'colour' holds a value that the model has never seen" in said

@@ -281,7 +281,8 @@ def test_every_row_in_memory_is_predicted_and_a_files_totals_are_not(tmp_path):
     rows = "".join(f"r{n},{('good', 'average')[n % 2]},{n},{'ab'[n % 2]}\n" for n in range(12))
     path.write_text(f"id,rating,x,class\n{rows},,,\nTotal,,66,\n")
     model = linear(ignore="id").fit(path)
-    assert (len(model.predict(path)), len(model.predict(pd.read_csv(path)))) == (12, 14)
+    with pytest.warns(DmkbWarning, match="'Total' on line 15 was left out"):
+        assert (len(model.predict(path)), len(model.predict(pd.read_csv(path)))) == (12, 14)
     path.write_text("rating,x\n,-\ngood,1\naverage,2\n")
     assert model.predict(path).tolist() == ["a", "b"]
 
@@ -305,3 +306,24 @@ def test_a_learner_that_takes_categories_itself_never_meets_a_new_one(shop, recw
     basic, unknown, pro = model.predict_proba(new)[:, 1]
     assert basic < unknown < pro
     assert not recwarn
+
+
+@pytest.mark.filterwarnings("ignore::dmkb.DmkbWarning")
+@pytest.mark.parametrize("decimal", [",", None])
+@pytest.mark.parametrize(
+    ("unit", "text", "numbers"),
+    [
+        ("", "id;x\n1;2.116\n2;4.23\n", [2.116, 4.23]),
+        ("", "id,x\n1,2.116\n2,4.235\n", [2.116, 4.235]),
+        ("", "id;x\n1;2.116\n2;4.235\n", [2116, 4235]),
+        ("€", "id;x\n1;€2.116\n2;€4.23\n", [2.116, 4.23]),
+    ],
+)
+def test_the_training_rows_decimal_comma_yields_to_a_point_that_shows(
+    decimal, unit, text, numbers, tmp_path
+):
+    rows = "".join(f"{unit}{it},5;{it},5\n" for it in range(40))
+    (train := tmp_path / "train.csv").write_text(f"x;y\n{rows}", "utf-8")
+    (new := tmp_path / "new.csv").write_text(text, "utf-8")
+    model = Model(LinearRegression(), decimal=decimal, separator=";").fit(train)
+    assert model.predict(new) == pytest.approx(numbers)

@@ -17,7 +17,7 @@ from dmkb.models.fitted import FittedModel
 from dmkb.models.rules import rules_of
 from dmkb.services.fitting.report import Fit, Try
 from dmkb.services.fitting.search import Search
-from dmkb.services.fitting.training_data import TrainingData
+from dmkb.services.fitting.training_data import LabelledRows, TrainingData
 from dmkb.validation.estimates import outlook
 from dmkb.validation.metrics import HeldOut, Predictions
 from dmkb.validation.wording import new_rows_in_words, split_in_words
@@ -29,6 +29,8 @@ from dmkb.values.task import Metric
 # The interval is one of several things that must be ready on time.
 _RESAMPLES = 200
 _RANGE_ROWS = 200
+# Stands for the classes of a test file that no training row has.
+_OTHER_CLASS = "(another)"
 
 
 class Conclusion:
@@ -52,7 +54,7 @@ class Conclusion:
         is_forward = split.times is not None
         self.outlook = outlook(held, metric, [self._predictions], groups, is_forward, _RESAMPLES)
         self.validation = split_in_words(race.table, race.folds)
-        self._new_rows = new_rows_in_words(split)
+        self._new_rows, self._class_names = new_rows_in_words(split), race.table.class_names
 
     def model(self, data: TrainingData) -> FittedModel:
         """Put the members together. With a test file, the estimate becomes the score on that."""
@@ -104,7 +106,7 @@ class Conclusion:
             ruled_out=next(others, None),
             importances=importances(self._by_fold(), race.table, deadline),
             rules=rules_of(model),
-            recalls=held.recalls_by_name(predictions, race.table.class_names),
+            recalls=held.recalls_by_name(predictions, self._class_names),
             leaks=(),
             notes=(),
             seconds=0.0,
@@ -114,6 +116,7 @@ class Conclusion:
                 held.labels,
                 predictions.values if scores is None else scores,
                 predictions.values,
+                self._class_names,
             ),
         )
 
@@ -125,10 +128,16 @@ class Conclusion:
             if len(members) == len(self._members):
                 yield Ensemble(members, self._blend, None).output, folds.test(fold)
 
-    def _test(self, model: FittedModel, path: str) -> None:
-        truth, self._predictions = model.tested(path)
+    def _test(self, model: FittedModel, test: LabelledRows) -> None:
+        known, sizes = ~np.isnan(test.target), self._held.class_sizes
+        found = self._blend.predictions(model.output(test.rows)[known])
+        truth = test.target[known].astype(found.values.dtype)
+        if found.class_scores is not None and (others := np.sum(truth == len(sizes))):
+            self._class_names += (_OTHER_CLASS,)
+            found = replace(found, class_scores=np.pad(found.class_scores, ((0, 0), (0, 1))))
+            sizes = np.append(sizes, others)
         folds = np.zeros(len(truth), dtype=np.int64)
-        self._held = HeldOut(truth, folds, self._held.class_sizes)
+        self._held, self._predictions = HeldOut(truth, folds, sizes), found
         self.outlook = outlook(
             self._held, self._metric, [self._predictions], None, False, _RESAMPLES
         )

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,14 +12,19 @@ import pandas as pd
 
 from dmkb.graph.answers import spreadsheet_cell
 from dmkb.graph.store.files import replacing
-from dmkb.loaders.tables.grid import Grid
+from dmkb.loaders.tables.dates import spelled_date
+from dmkb.loaders.tables.grid import STORED, Grid, listed
 from dmkb.loaders.tables.numerals import is_numeral
 from dmkb.loaders.tables.reader import Rows
 from dmkb.models.files import load_model as load_model
 from dmkb.models.fitted import FittedModel
 from dmkb.models.rows import new_parts
-from dmkb.values.errors import DmkbError
+from dmkb.values.errors import DmkbError, warn
 from dmkb.values.read_options import ReadOptions
+from dmkb.values.words import counted
+
+# A column with a larger share of unseen names gets a warning.
+_UNSEEN_SHARE = 0.25
 
 
 def save_predictions(
@@ -49,13 +54,14 @@ def _answers(
     model: FittedModel, path: Path, ids: Sequence[str], layout: ReadOptions
 ) -> Iterator[pd.DataFrame]:
     reader = model.reader
-    if stated := layout.to_json():
-        reader = replace(reader, options=replace(reader.options, **stated))
     # The first rows in which a column has only unseen names, until it shows a known one.
     suspects: dict[int, Rows] = {}
     known = np.zeros(len(reader.feature_names), dtype=bool)
-    for grid, is_last in new_parts(reader, path, is_stated=bool(stated)):
-        rows = reader.read(grid)
+    count, unseen = 0, Counter[int]()
+    for grid, is_last in new_parts(reader, path, layout):
+        rows = reader.read(grid, layout.decimal)
+        count += len(rows.features)
+        unseen.update({at: int(it.counts.sum()) for at, it in rows.unseen.items()})
         known |= ~np.isnan(rows.features).all(axis=0)
         suspects = {
             at: Rows(rows.features[:1], {at: it}) for at, it in rows.unseen.items()
@@ -63,6 +69,12 @@ def _answers(
         for at in suspects if is_last else ():
             if not known[at]:
                 reader.check(suspects[at], grid.source)
+            elif unseen[at] > _UNSEEN_SHARE * count:
+                warn(
+                    f"{grid.source}: in {unseen[at]:,} of {counted(count, 'row')}, column "
+                    f"{reader.feature_names[at]!r} holds a value that the model has never seen, "
+                    f"such as {listed(suspects[at].unseen[at].names, 3)}. It counts as unknown."
+                )
         answers = model.answers(rows)
         if model.class_names:
             answers["prediction"] = answers["prediction"].map(
@@ -77,7 +89,10 @@ def _carried(grid: Grid, ids: Sequence[str], taken: Any) -> pd.DataFrame:
         position = grid.position(name, "to carry through")
         if grid.names[position] in taken:
             raise DmkbError(f"The predictions have a column {name!r} of their own. Rename yours.")
-        columns[grid.names[position]] = grid.column(position).renamed(_as_text).cells()
+        column, meaning = grid.column(position), grid.meanings.get(position)
+        if grid.column_starts[position] == STORED and meaning and meaning.kind == "dates":
+            column = column.renamed(lambda days: spelled_date(float(days)))
+        columns[grid.names[position]] = column.renamed(_as_text).cells()
     return pd.DataFrame(columns, index=range(len(grid.lines)))
 
 

@@ -69,8 +69,11 @@ class Fit:
     # Where the model was saved.
     output: str | None
     _model: FittedModel = field(compare=False)
-    # The held-out rows' target, the model's numbers or probabilities for them, and its answers.
-    _held_out: tuple[NDArray[Any], NDArray[Any], NDArray[Any]] = field(compare=False)
+    # The held-out rows' target, the model's numbers or probabilities for them, its answers, and
+    # the names of the classes.
+    _held_out: tuple[NDArray[Any], NDArray[Any], NDArray[Any], tuple[str, ...]] = field(
+        compare=False
+    )
 
     @property
     def model(self) -> FittedModel:

@@ -8,6 +8,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from dmkb.models.archive import check_replaceable
 from dmkb.values.errors import DmkbError
 from dmkb.values.limits import DEFAULT_FIT_SECONDS
 from dmkb.values.options import check_seconds
@@ -39,3 +40,5 @@ class Request:
                 raise DmkbError(f"{name} must be a whole number from {least}, not {count!r}.")
         if self.output and (self.output.is_dir() or not self.output.absolute().parent.is_dir()):
             raise DmkbError(f"The model cannot be saved as {self.output}. Name a file in a folder.")
+        if self.output:
+            check_replaceable(self.output)

@@ -6,33 +6,60 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from dmkb.graph.store import Store
 from dmkb.graph.store.copies import copy_name
 from dmkb.loaders.tables.datasets import read_dataset
+from dmkb.loaders.tables.grid import listed
 from dmkb.loaders.tables.manifests import Entry
-from dmkb.loaders.tables.reader import Reader
+from dmkb.loaders.tables.reader import Reader, Rows
 from dmkb.loaders.tables.sampling import sample
-from dmkb.models.labels import own_labels
-from dmkb.models.rows import fitted_reader
+from dmkb.models.labels import own_labels, true_values
+from dmkb.models.rows import fitted_reader, new_rows, read_checked
 from dmkb.services.dataset_files import file_location, is_settled, own_options, read_values
 from dmkb.services.registering import GivenDataset
+from dmkb.values.arrays import Floats
 from dmkb.values.dataset import Dataset
-from dmkb.values.errors import NotFoundError
+from dmkb.values.errors import DmkbError, NotFoundError, warn
 from dmkb.values.read_options import ReadOptions
+from dmkb.values.words import counted
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledRows:
+    """A test file. It is read before the fit, so that a fault in it costs no time."""
+
+    rows: Rows
+    # NaN where a row has none. A class that training lacks has the code after the last.
+    target: Floats
+
+    @classmethod
+    def read(cls, path: str, reader: Reader, classes: tuple[str, ...]) -> LabelledRows:
+        grid = new_rows(reader, path)
+        target = true_values(reader, classes, path, None, grid)
+        if not (count := int(np.count_nonzero(~np.isnan(target)))):
+            raise DmkbError(f"None of the rows of {path} has a target.")
+        if others := int(np.count_nonzero(target < 0)) if classes else 0:
+            complaint = f"{counted(others, 'row')} of {path} with a class that training lacks"
+            if others == count:
+                raise DmkbError(f"There are {complaint}. Spell them as {listed(classes)}.")
+            warn(f"The model gets wrong the {complaint}.")
+            target = np.where(target < 0, len(classes), target)
+        return cls(read_checked(reader, grid, reader.options.decimal), target)
 
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    # All the rows. A sample is drawn later, and a test file is read by the finished model.
+    # All the rows. A sample is drawn later.
     given: GivenDataset
     reader: Reader
     # The user's own label for each class.
     labels: NDArray[Any] | None
     max_rows: int | None
     sample_seed: int
-    test: str | None
+    test: LabelledRows | None
 
     @classmethod
     def read(cls, data: Any, y: Any, name: str | None, options: ReadOptions) -> TrainingData:
@@ -43,7 +70,9 @@ class TrainingData:
         found = given.reading
         labels = own_labels(found, data, y) if found.table.class_names else None
         reader = fitted_reader(found, data, y, found.options)
-        return cls(given, reader, labels, options.max_rows, options.sample_seed, options.test)
+        classes = found.table.class_names
+        test = LabelledRows.read(options.test, reader, classes) if options.test else None
+        return cls(given, reader, labels, options.max_rows, options.sample_seed, test)
 
     @classmethod
     def stored(cls, store: Store, dataset: Dataset) -> TrainingData:

@@ -1,5 +1,6 @@
 """From a table to a model. Fits are bounded by their tries, so that none depends on the clock."""
 
+import re
 import warnings
 from itertools import count
 from pathlib import Path
@@ -165,11 +166,41 @@ def test_one_readable_model_is_written_out_with_its_cost(graph):
     assert "What the filters cost" in str(found)
 
 
-def test_a_tree_is_written_in_the_table_s_own_words(graph):
-    space = [prepared(DecisionTreeClassifier(max_depth=2))]
-    found = fitted(graph, rare(300, 0)[0], space=space, tries=1, without_classes="ensemble")
-    assert "|--- signal <=" in found.rules
-    assert "class: yes" in found.rules
+def test_a_tree_is_written_as_the_model_decides(graph):
+    space, rows = [prepared(DecisionTreeClassifier(max_depth=1))], rare(2000, 0)[0]
+    rows["signal"] += 2 * rows.pop("noise")
+    found = fitted(graph, rows, space=space, tries=1, without_classes="ensemble")
+    cut, *classes = re.findall(r"signal <= (\S+)|class: (\w+)", found.rules)
+    by_rules = np.where(rows["signal"] <= float(cut[0]), classes[0][1], classes[1][1])
+    tree = found.model.estimators[0][0][-1]
+    assert np.mean(by_rules == found.model.predict(rows)) > 0.999
+    assert [it[1] for it in classes] == ["no", "yes"]
+    assert tree.tree_.value[:, 0, 1].max() < 0.5  # Its own majority is "no" in every leaf.
+
+
+def test_a_test_file_is_read_first_and_a_new_class_in_it_counts_as_wrong(graph, tmp_path):
+    train, test = rare(400, 2)[0], rare(300, 3)[0]
+    options = {"space": [LogisticRegression()], "tries": 1, "metric": "accuracy"}
+    with pytest.raises(DmkbError, match="absent"):
+        fitted(graph, train, test=tmp_path / "absent.csv", progress=pytest.fail, **options)
+    test.loc[:149, "ill"] = "perhaps"
+    test.to_csv(path := tmp_path / "test.csv", index=False)
+    with pytest.warns(DmkbWarning, match="gets wrong the 150 rows"):
+        found = graph.fit(train, test=path, **HERE | options)
+    assert found.estimate.value == pytest.approx(np.mean(found.model.predict(test) == test["ill"]))
+    assert found.recalls["(another)"] == 0
+    assert plots.errors(found).axes
+
+
+def test_a_model_replaces_only_a_model(graph, of_classes, tmp_path):
+    rare(100, 0)[0].to_csv(path := tmp_path / "rows.csv", index=False)
+    before = path.read_bytes()
+    for save in (of_classes.model.save, lambda it: fitted(graph, it, output=it)):
+        with pytest.raises(DmkbError, match="which is no model"):
+            save(path)
+    assert path.read_bytes() == before
+    for _ in range(2):
+        of_classes.model.save(tmp_path / "model.dmkb")
 
 
 def test_too_little_time_takes_a_sample_and_a_hold_out_and_says_so(graph, tmp_path):
