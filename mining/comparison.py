@@ -245,7 +245,7 @@ class _Contest:
         met = self.datasets
         for at, entrant in enumerate(self.entrants):
             if alone := self.ran_on(entrant) - met:
-                yield f"{entrant.name} has {counted(alone, 'more dataset')}, which do not count."
+                yield f"{entrant.name} has {counted(alone, 'more dataset')}, left out here."
             if failures := int(inputs.results.failed[self.members(at)].sum().sum()):
                 yield f"{entrant.name} failed in {counted(failures, 'experiment')}, left out here."
 

@@ -95,7 +95,11 @@ def _in_words(found: Comparison, difference: Difference) -> str:
     words, figure = found.unit.in_words(difference.value), found.unit.figure
     if difference.low is None or difference.high is None:
         return words
-    return f"{words} (95% interval {figure(difference.low)} to {figure(difference.high)})"
+    ends = [figure(difference.low), figure(difference.high)]
+    if difference.value < 0:  # The words say "worse", and the ends must run their way.
+        ends = [f"{'-' * it.startswith('+')}{it[1:]}" for it in reversed(ends)]
+    low, high = (it.removeprefix("+") for it in ends)
+    return f"{words} (95% interval {low} to {high})"
 
 
 def _where(found: Comparison) -> Iterator[str]:

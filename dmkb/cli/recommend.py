@@ -37,7 +37,7 @@ def configure_recommend(parser: ArgumentParser) -> None:
         "--space",
         metavar="NAME|FILE",
         help="rank this space, run or not, or `planned` for all that the ontology allows "
-        "(default: all with experiments, and your classifiers)",
+        "(default: all with experiments, and your learners)",
     )
     add_class_options(which)
     trying = parser.add_argument_group("trying them")

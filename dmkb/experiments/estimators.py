@@ -10,8 +10,11 @@ from threading import RLock
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn import config_context
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler
 from sklearn.svm import SVC, NuSVC
 
 from dmkb.experiments.inputs import Form
@@ -22,6 +25,8 @@ from dmkb.values.arrays import Integers
 
 # The filters of warnings, the global seed and the limits on threads belong to the whole process.
 _GLOBALS = RLock()
+# An ordinary target has at least this deviation, and its mean within so many of them of zero.
+_LEAST_SPREAD, _MOST_OFFSET = 1e-5, 1e4
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +43,21 @@ class FittedWorkflow:
         return Predictions(
             found.values, class_scores([found], class_count), found.are_probabilities
         )
+
+
+def steadied(estimator: Any, target: NDArray[Any]) -> Any:
+    """Give a regressor a tiny or far-off target in ordinary numbers. Any other stays as it is.
+
+    Boosters hold a target in single precision, and trees make no split below a fixed variance.
+    """
+    spread = target.std() if target.dtype.kind == "f" else 0
+    if spread and abs(target.mean()) > _MOST_OFFSET * spread:
+        scaler = MinMaxScaler((1, 2))
+    elif 0 < spread < _LEAST_SPREAD:
+        scaler = MaxAbsScaler()  # It keeps zero where it is, as a logarithm needs.
+    else:
+        return estimator
+    return TransformedTargetRegressor(estimator, transformer=scaler, check_inverse=False)
 
 
 def prediction(estimator: Any, rows: Any, classes: Integers | None) -> FoldPrediction:

@@ -22,6 +22,7 @@ from dmkb.experiments.estimators import (
     prediction,
     protected,
     quietly,
+    steadied,
 )
 from dmkb.experiments.inputs import Form, form_for, rows_in
 from dmkb.experiments.results import ALL_ROWS, FoldPrediction, FoldResult
@@ -141,7 +142,8 @@ class Fitter:
 
     def _run_whole(self, workflow: Workflow, fold: int) -> FoldResult:
         start, began, form = self._stopwatch.read(), time.monotonic(), self._form_of(workflow)
-        estimator, data = evaluated(self._builder.call(workflow)), self._split(fold, form)
+        data = self._split(fold, form)
+        estimator = steadied(evaluated(self._builder.call(workflow)), data.labels)
         model = FittedWorkflow(estimator, form, self._learn(estimator, data))
         predicted = None if fold == ALL_ROWS else prediction(estimator, data.test, model.classes)
         seconds = self._stopwatch.read() - start
@@ -224,7 +226,7 @@ class Fitter:
         return classes
 
     def _finish(self, step: Step, data: _FoldRows) -> FoldPrediction:
-        estimator = evaluated(self._call_of(step))
+        estimator = steadied(evaluated(self._call_of(step)), data.labels)
         return prediction(estimator, data.test, self._learn(estimator, data))
 
     def _balance(self, step: Step, data: _FoldRows) -> FoldPrediction:

@@ -1,7 +1,7 @@
 """Computes the measures that were asked for, and records how."""
 
 from collections.abc import Callable, Collection, Iterable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -71,6 +71,7 @@ ON_THE_SAMPLE: Functions = {
         boosted_trees_r2 nonlinearity_gain interaction_gain smoothness_gain
         useful_feature_fraction""",
 }
+_LANDMARKING = (landmarking.__name__, regression_landmarking.__name__)
 
 
 def measure_table(
@@ -89,11 +90,13 @@ def measure_table(
     names = [measure.name for measure in choose(measures, table.task)]
     # Measures guide the choice of a workflow, which the rows that judge it must not do.
     views = TableViews(table.without_test_rows(), Options(seed, folds, cross_validate, normalize))
+    # Workflows read the calendar in a date, so the landmarkers that foretell their scores do too.
+    dated = replace(views, table=views.table.with_calendar()) if table.dates else views
     outcomes: dict[str, Outcome] = {}
     for compute, computed in (ON_ALL_ROWS | ON_THE_SAMPLE).items():
         if not set(names).isdisjoint(computed.split()):
             try:
-                outcomes |= compute(views)
+                outcomes |= compute(dated if compute.__module__ in _LANDMARKING else views)
             except Undefined as reason:
                 outcomes |= dict.fromkeys(computed.split(), reason)
     values, absent = {}, {}

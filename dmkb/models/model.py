@@ -15,7 +15,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
-from dmkb.experiments.estimators import globally_seeded
+from dmkb.experiments.estimators import globally_seeded, steadied
 from dmkb.experiments.inputs import form_for, rows_in
 from dmkb.loaders.tables.grid import Grid
 from dmkb.loaders.tables.reader import Rows
@@ -106,7 +106,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         found, reader = training_rows(X, y, self._options())
         table = found.table
         estimator = respecting(clone(self.estimator), table.labels, table.split, self.seed)
-        form = form_for(estimator, table)
+        form, estimator = form_for(estimator, table), steadied(estimator, table.labels)
         # Its complaints, such as of a k above the number of features, were part of its score.
         with warnings.catch_warnings(action="ignore"), globally_seeded(self.seed):
             estimator.fit(rows_in(form, table), table.labels)

@@ -28,7 +28,9 @@ def is_quantity(table: Table) -> bool:
     are_whole = bool((values == np.round(values)).all())
     if count > max(_FEW_CONSECUTIVE_VALUES if are_whole else 2, rows / 2):
         return True
-    if not are_whole and count > _FEW_CONSECUTIVE_VALUES:
+    # Fractions that each occur once are amounts, however many zeros lie between them.
+    are_single = count > FEW_VALUES and np.count_nonzero(sizes > 1) <= 1
+    if not are_whole and (count > _FEW_CONSECUTIVE_VALUES or are_single):
         return True
     are_consecutive = are_whole and np.median(np.diff(values, prepend=values[0] - 1)) == 1
     if count <= (_FEW_CONSECUTIVE_VALUES if are_consecutive else FEW_VALUES):

@@ -125,6 +125,21 @@ class Table:
             dates=tuple(moved[old] for old in self.dates if old in moved),
         )
 
+    def with_calendar(self) -> Table:
+        """Return the table with each date's weekday and month as names, and its time of day."""
+        added, names, categories = [], list(self.feature_names), dict(self.categories)
+        for position in self.dates:
+            days, time = np.divmod(self.features[:, position] - _UNIX_EPOCH, 1)
+            months = np.nan_to_num(days).astype("datetime64[D]").astype("datetime64[M]")
+            month = np.where(np.isnan(days), np.nan, months.astype(np.int64) % 12)
+            for count in (7, 12):
+                categories[len(names)] = tuple(f"{it:02}" for it in range(count))
+                names.append(f"{names[position]}: one of {count}")
+            names.append(f"{names[position]}: time")
+            added += [days % 7, month, time]
+        features = np.column_stack([self.features, *added])
+        return replace(self, features=features, feature_names=tuple(names), categories=categories)
+
     def frame(self, *, with_dates: bool = False) -> pd.DataFrame:
         """Return the features with their names, nominal ones as pandas categories.
 

@@ -39,7 +39,7 @@ def score(value: float | None) -> str:
     """
     if value is None:
         return ""
-    if 0 < abs(value) < 0.1:
+    if 0 < abs(value) < 0.1 or abs(value) >= 1e15:
         return f"{value:#.3g}"
     return f"{value:,.{3 - sum(abs(value) >= limit for limit in (10, 100, 1000))}f}"
 

@@ -277,7 +277,7 @@ class Roles:
     def _advice(self) -> str:
         """Say where else the classes may be."""
         target, labels = option("target"), option("labels")
-        advice = f"Name the column that holds the classes with {target}."
+        advice = f"Name the column to predict with {target}."
         if self._metadata and not self._labels:
             return f"{advice} The samples have {listed(self._metadata, 20)}."
         if self._labels or self.options.target:

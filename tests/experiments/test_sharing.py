@@ -5,13 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from sklearn.datasets import make_friedman1
+from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import PredefinedSplit, cross_validate
 from sklearn.preprocessing import label_binarize
 
+from dmkb import Model
 from dmkb.experiments import fitting
 from dmkb.experiments.runner import Runner
-from dmkb.loaders.tables.datasets import read_dataset
+from dmkb.loaders.tables.datasets import read_data, read_dataset
 from dmkb.operators import ReliefFSelector
 from dmkb.services.spaces import load_space
 from dmkb.validation.folds import assign_folds
@@ -178,3 +181,18 @@ def test_the_papers_workflows_score_at_chance_on_shuffled_labels(builder, shared
         0.5, abs=0.1
     )
     assert mean_score(table.labels) > 0.7
+
+
+@pytest.mark.parametrize(("scale", "shift"), [(1e-9, 0), (1, 1e8)])
+def test_a_tiny_or_far_off_target_is_learnt_as_an_ordinary_one(builder, scale, shift):
+    X, y = make_friedman1(300, random_state=0)
+    steps = '[[{operator = "ExtraTreesRegressor", n_estimators = 30}, "LGBMRegressor"]]'
+    workflows = load_space(f"steps = {steps}", builder).workflows
+    with Runner(builder, folds=3, jobs=0) as runner:
+        plain, moved = (
+            [it.experiment.scores["r2"] for it in runner.cross_validate(table, workflows)]
+            for table in (read_data(X, it).table for it in (y, y * scale + shift))
+        )
+    assert moved == pytest.approx(plain, abs=0.02)
+    model = Model(ExtraTreesRegressor(5)).fit(X, y * scale + shift)
+    assert model.score(X, y * scale + shift) > 0.99

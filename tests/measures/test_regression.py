@@ -322,3 +322,13 @@ def test_tiny_awkward_tables_give_values_within_their_ranges(seed):
         low, high = float(words[0]), float(words[2]) if words[1] == "to" else 1e300
         assert low - 1e-9 <= values.get(measure.name, low) <= high, measure.name
         assert type(values.get(measure.name)) in (int if measure.is_count else float, type(None))
+
+
+def test_the_landmarkers_see_a_date_s_weekday():
+    days = pd.date_range("2024-01-01", periods=400)
+    target = 10.0 * (days.day_of_week >= 5) + np.random.default_rng(0).normal(size=400)
+    numbers = table_of((days - pd.Timestamp("1899-12-30")).days, target)
+    plain, dated = (measure_table(it).values for it in (numbers, replace(numbers, dates=(0,))))
+    assert plain["linear_r2"] < 0.1
+    assert dated["linear_r2"] == pytest.approx(1 - 1 / target.var(), abs=0.02)
+    assert dated["n_features"] == 1

@@ -261,3 +261,9 @@ def test_the_planner_names_no_operator(planning):
     }
     assert "Planner" in words
     assert words & labels == set()
+
+
+@pytest.mark.parametrize(("name", "learner"), [("CatBoost", "CatBoostRegressor"), ("SVM", "SVR")])
+def test_a_library_s_or_a_family_s_name_covers_its_regressor(planning, states, name, learner):
+    plans = planning.planner(states["prices"], [name]).plainest()
+    assert any(learner in names(it) for it in plans)

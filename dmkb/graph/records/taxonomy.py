@@ -102,7 +102,8 @@ def _by_name(
             members[_plain(name)].add(algorithm)
     for name, algorithm in store.rows("recommendation/operator-names", algorithm=algorithms):
         members[_plain(name)].add(algorithm)
-        if name.isidentifier():  # Spelt as its class is, it means that operator and not its family.
+        # Spelt as its Python class is, it means that operator and not its family.
+        if name.isidentifier() and name.endswith(("Classifier", "Regressor")):
             members[name].add(algorithm)
     return members, spellings
 
