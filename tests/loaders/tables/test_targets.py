@@ -18,6 +18,7 @@ def with_target(cells):
         ([f"${n}.50" for n in range(12)] * 5, [n + 0.5 for n in range(12)] * 5),
         ([f"{n},25 kg" for n in range(12)], [n + 0.25 for n in range(12)]),
         (["1,5", "NA", "2,5", "-", "3,5", "", "inf"], [1.5, 2.5, 3.5]),
+        (few := [0] * 50 + [1.2, 7.75, 30.1, 4.4, 90.05, 11.3], few),
     ],
 )
 def test_a_quantity_is_regression(read, cells, numbers):
