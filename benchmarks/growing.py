@@ -58,15 +58,19 @@ class CachingSaver(Saver):
         super()._save()
 
 
+def locate_files(store, entries):
+    """Tell the store where some starter datasets' files are, and how they were read."""
+    located = {it.name for it in read_datasets(store).values() if it.location}
+    for collection, entry in entries:
+        if entry.name not in located:
+            reading = read_dataset(entry.path, entry.options, infer=collection.infer)
+            dataset = dataset_of(entry, reading, file_location(entry.path, reading.options))
+            store.write(dataset_change(store, dataset, None))
+
+
 def grow(args):
     with KnowledgeGraph(args.store) as graph:
-        store = graph._store
-        located = {it.name for it in read_datasets(store).values() if it.location}
-        for collection, entry in starter.entries(args.data, ["*"]):
-            if entry.name not in located:
-                reading = read_dataset(entry.path, entry.options, infer=collection.infer)
-                dataset = dataset_of(entry, reading, file_location(entry.path, reading.options))
-                store.write(dataset_change(store, dataset, None))
+        locate_files(graph._store, starter.entries(args.data, ["*"]))
         for task in TASKS:
             graph.mine(task=task)
         with patch.object(timed, "Saver", CachingSaver):

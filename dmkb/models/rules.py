@@ -49,11 +49,12 @@ def rules_of(model: FittedModel) -> str | None:
 
 def _deciding(tree: Any, ensemble: Ensemble) -> Any:
     """Give each leaf the class that the model predicts there, by its calibration and threshold."""
-    if (scaling := ensemble.members[0].scaling) is None:
+    scaling, decision = ensemble.members[0].scaling, ensemble.blend.decision
+    if scaling is None or decision is None:
         return tree
     tree = deepcopy(tree)
     shares = tree.tree_.value[:, 0]
-    shares[:] = ensemble.blend.output([scaling.apply(shares)]) * ensemble.blend.decision
+    shares[:] = ensemble.blend.output([scaling.apply(shares)]) * decision
     return tree
 
 
