@@ -144,8 +144,8 @@ def figures(args):
             known = Starter(store, task.metrics[0].name)
             cases = known.cases
             asked = (
-                shipped.workflows_for(collections[kind], rows)
-                for kind, rows in zip(known.kinds, cases.outlines["rows"], strict=True)
+                shipped.workflows_for(collections[kind], *it[["rows", "classes"]].item())
+                for kind, it in zip(known.kinds, cases.outlines, strict=True)
             )
             written = np.array([[it.iri in own for it in known.workflows] for own in asked])
             added = cases.known & ~written

@@ -56,7 +56,7 @@ SEED = 0
 MOST_ROWS_FOR_TEN_FOLDS = {CLASSIFICATION: 1_000, REGRESSION: 300}
 MOST_ROWS_FOR_FIVE_FOLDS = 2_500
 # A booster grows a tree for each class in every round, so many classes cost as many rows do.
-MOST_CLASSES_FOR_FIVE_FOLDS = 10
+FEW_CLASSES = 10
 # The time of these grows with the square or the cube of the rows, so they run on so many at most.
 MOST_ROWS = {"Gaussian process": 1_000, "Gaussian SVM": 12_000, "Gaussian SVR": 12_000}
 
@@ -70,8 +70,9 @@ class Collection:
     max_rows: int
     # Those of the first release are read as their manifests say and no more, so their IRIs stay.
     infer: bool
-    # Patterns for the labels of workflows that do not run on it.
+    # Patterns for the labels of workflows that do not run on it, or on its tables of many classes.
     without: tuple[str, ...] = ()
+    without_on_many_classes: tuple[str, ...] = ()
 
 
 COLLECTIONS = (
@@ -83,6 +84,7 @@ COLLECTIONS = (
         1_000,
         infer=False,
         without=("default CatBoost", "CatBoost, long*"),
+        without_on_many_classes=("CatBoost*", "LightGBM, [25]0 leaves*"),
     ),
     Collection("large", ("classification",), 20_000, infer=True),
     Collection("regression", ("regression",), 20_000, infer=True),
@@ -94,7 +96,7 @@ def protocol_of(table: Table, seed: int = SEED) -> Protocol:
     if rows <= MOST_ROWS_FOR_TEN_FOLDS[table.task]:
         return usual
     classes = len(set(table.labels)) if table.task == CLASSIFICATION else 1
-    is_small = rows <= MOST_ROWS_FOR_FIVE_FOLDS and classes <= MOST_CLASSES_FOR_FIVE_FOLDS
+    is_small = rows <= MOST_ROWS_FOR_FIVE_FOLDS and classes <= FEW_CLASSES
     return replace(usual, folds=5 if is_small else 3)
 
 
@@ -143,12 +145,15 @@ class StarterFiles:
     def path_of(self, entry: Entry) -> Path:
         return self.folder / f"{entry.name}.nq.xz"
 
-    def workflows_for(self, collection: Collection, rows: float) -> dict[str, Workflow]:
+    def workflows_for(
+        self, collection: Collection, rows: float, classes: float
+    ) -> dict[str, Workflow]:
+        without = collection.without + collection.without_on_many_classes * (classes > FEW_CLASSES)
         return {
             one.iri: one
             for name in collection.spaces
             for one in self.spaces[name]
-            if not any(fnmatch(one.label, pattern) for pattern in collection.without)
+            if not any(fnmatch(one.label, pattern) for pattern in without)
             and rows <= MOST_ROWS.get(one.label.partition(",")[0], rows)
         }
 
@@ -212,7 +217,7 @@ class Rebuild:
             if args.measure:
                 file.characteristics = measure_table(table)
             done = {iri for iri, it in file.experiments.items() if not (args.retry and it.failure)}
-            workflows = files.workflows_for(collection, len(table.labels))
+            workflows = files.workflows_for(collection, len(table.labels), len(table.class_names))
             missing = [one for iri, one in workflows.items() if iri not in done]
             if missing and not args.no_run:
                 self.unfinished[file.dataset.iri] = file, {one.iri for one in missing}
