@@ -160,8 +160,9 @@ def holdouts(
     usable = []
     for train, held in splits(cv, labels, check_random_state(random_state)):
         if labels.dtype.kind != "f":
-            is_known = np.isin(labels[held], labels[train])
-            train, held = np.union1d(train, held[~is_known]), held[is_known]
+            # Forward in time, a class may also come only after the rows that are held out.
+            is_known = np.isin(labels, labels[train])
+            train, held = np.union1d(train, np.flatnonzero(~is_known)), held[is_known[held]]
         if len(train) and len(held):
             usable.append((train, held))
     return usable[:count]

@@ -6,7 +6,7 @@ import pytest
 from catboost import CatBoostClassifier, CatBoostRegressor
 from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.base import clone
-from sklearn.model_selection import PredefinedSplit
+from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 from xgboost import XGBClassifier, XGBRegressor
 
 from dmkb.operators import BoosterClassifier, BoosterRegressor
@@ -81,3 +81,10 @@ def test_tiny_tables_and_classes_of_one_row_give_a_result(boosters, X, y):
 def test_a_booster_of_the_other_task_is_refused(boosters):
     with pytest.raises(ValueError, match="must be a classifier of LightGBM"):
         BoosterClassifier(boosters[1]).fit([[0.0], [1.0]], [0, 1])
+
+
+def test_every_member_knows_a_class_that_comes_only_late_in_time(boosters):
+    y = np.r_[np.tile([0, 2], 90), [1] * 20]
+    X = y[:, None] + np.random.default_rng(0).normal(0, 0.1, (200, 1))
+    model = BoosterClassifier(boosters[0], cv=TimeSeriesSplit(3), n_members=3, refit=False)
+    assert model.fit(X, y).predict_proba(X).shape == (200, 3)
