@@ -140,7 +140,7 @@ def figures(store, args):
             print(f"{metric.name}, {name}: {among.sum()} datasets")
             lines = [*regret_lines(splits, among), *default_lines(starter, splits, among)]
             lines += time_lines(starter.cases, splits[0], among) if is_usual else []
-            print(*(f"  {what:<44}{figure}" for what, figure in lines), sep="\n", flush=True)
+            print(*(f"  {what:<56}{figure}" for what, figure in lines), sep="\n", flush=True)
 
 
 def regret_lines(splits, among):
