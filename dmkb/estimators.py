@@ -17,10 +17,10 @@ from sklearn.utils import Tags, check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from dmkb.loaders.tables.inference import NO_FEATURE
 from dmkb.services.fitting.job import fit
 from dmkb.services.fitting.request import Request
 from dmkb.services.fitting.stores import visiting
+from dmkb.services.fitting.training_data import identifier_notes
 from dmkb.values.arrays import Floats
 from dmkb.values.errors import DmkbError, warn
 from dmkb.values.limits import DEFAULT_FIT_SECONDS
@@ -96,9 +96,8 @@ class _Auto(BaseEstimator):  # type: ignore[misc]
                 options = replace(options, keep=tuple(map(str, range(X.shape[1]))))
             visit = visiting(self.store)
             self.report_ = fit(visit, X, y, None, options, request, unwatched, started)
-        for note in self.report_.summary.splitlines():
-            if NO_FEATURE in note:
-                warn(note.strip())
+        for note in identifier_notes(self.report_.summary):
+            warn(note)
         if task == CLASSIFICATION:
             self.classes_ = self.report_.model.classes_
         return self

@@ -57,7 +57,9 @@ def test_only_missing_and_stale_experiments_are_run(graph):
 
 def test_a_failure_is_repeated_when_asked_or_given_more_time(graph):
     failing = 'steps = ["StandardScaler", "MultinomialNB"]'
-    with pytest.warns(DmkbWarning, match="cannot run on 'iris'.*Put MinMaxScaler before"):
+    with pytest.warns(
+        DmkbWarning, match="cannot run on 'iris'.*Put MinMaxScaler.clip=True. before"
+    ):
         (failure,) = graph.run(failing, folds=3, jobs=0).failures
     assert (failure.dataset, failure.workflow) == ("iris", "StandardScaler → MultinomialNB")
     again = graph.run(failing, folds=3, jobs=0)

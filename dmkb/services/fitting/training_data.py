@@ -13,6 +13,7 @@ from dmkb.graph.store import Store
 from dmkb.graph.store.copies import copy_name
 from dmkb.loaders.tables.datasets import read_dataset
 from dmkb.loaders.tables.grid import listed
+from dmkb.loaders.tables.inference import NO_FEATURE
 from dmkb.loaders.tables.manifests import Entry
 from dmkb.loaders.tables.reader import Reader, Rows
 from dmkb.loaders.tables.sampling import sample
@@ -112,3 +113,8 @@ class TrainingData:
         options = replace(given.reading.options, max_rows=rows, sample_seed=self.sample_seed)
         stated = file_location(given.entry.path, options) if has_file else None
         return replace(given, reading=reading, location=stated)
+
+
+def identifier_notes(summary: str) -> list[str]:
+    """Take from a reading's summary what it says of columns that were left out."""
+    return [line.strip() for line in summary.splitlines() if NO_FEATURE in line]

@@ -63,7 +63,7 @@ def test_a_failure_is_reported_and_the_rest_go_on(graph, ring_file):
 def test_the_time_budget_stops_a_workflow_that_would_run_for_hours(graph, ring_file):
     endless = MLPClassifier(max_iter=10**9, n_iter_no_change=10**9)
     with pytest.raises(DmkbError, match="No workflow finished in time"):
-        graph.recommend(ring_file, space=endless, seconds=0.5)
+        graph.recommend(ring_file, space=endless, seconds=0.5, jobs=1)
     assert experiments_on(graph, "new") == 0
 
 
