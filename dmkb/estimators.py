@@ -20,7 +20,6 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from dmkb.services.fitting.job import fit
 from dmkb.services.fitting.request import Request
 from dmkb.services.fitting.stores import visiting
-from dmkb.services.fitting.training_data import identifier_notes
 from dmkb.values.arrays import Floats
 from dmkb.values.errors import DmkbError, warn
 from dmkb.values.limits import DEFAULT_FIT_SECONDS
@@ -96,7 +95,7 @@ class _Auto(BaseEstimator):  # type: ignore[misc]
                 options = replace(options, keep=tuple(map(str, range(X.shape[1]))))
             visit = visiting(self.store)
             self.report_ = fit(visit, X, y, None, options, request, unwatched, started)
-        for note in identifier_notes(self.report_.summary):
+        for note in self.report_._identifier_notes:
             warn(note)
         if task == CLASSIFICATION:
             self.classes_ = self.report_.model.classes_

@@ -43,6 +43,17 @@ ON_ALL_ROWS: Functions = {
         target_standard_deviation target_absolute_deviation""",
     target.shape: "target_skewness target_kurtosis target_outlier_fraction",
 }
+_LANDMARKERS: Functions = {
+    landmarking.naive_bayes: "naive_bayes_accuracy",
+    landmarking.linear_discriminant: "linear_discriminant_accuracy",
+    landmarking.nearest_neighbor: "nearest_neighbor_accuracy",
+    landmarking.decision_nodes: """best_node_accuracy random_node_accuracy worst_node_accuracy
+        average_node_accuracy""",
+    regression_landmarking.nearest_neighbors: "nearest_neighbors_r2",
+    regression_landmarking.fitted_models: """linear_r2 additive_r2 kernel_r2 best_node_r2
+        boosted_trees_r2 nonlinearity_gain interaction_gain smoothness_gain
+        useful_feature_fraction""",
+}
 ON_THE_SAMPLE: Functions = {
     statistical.correlation: """mean_absolute_correlation first_component_variance
         effective_dimension main_component_fraction""",
@@ -56,22 +67,13 @@ ON_THE_SAMPLE: Functions = {
     model.tree_shape: """tree_nodes tree_leaves tree_leaves_per_instance tree_height tree_width
         tree_shortest_branch tree_mean_branch tree_branch_deviation tree_largest_leaf_fraction
         tree_used_feature_fraction tree_max_feature_uses""",
-    landmarking.naive_bayes: "naive_bayes_accuracy",
-    landmarking.linear_discriminant: "linear_discriminant_accuracy",
-    landmarking.nearest_neighbor: "nearest_neighbor_accuracy",
-    landmarking.decision_nodes: """best_node_accuracy random_node_accuracy worst_node_accuracy
-        average_node_accuracy""",
     target.information: "mean_target_information max_target_information",
     regression_complexity.rank_correlation: "max_rank_correlation mean_rank_correlation",
     regression_complexity.linearity: "linear_absolute_residual linear_squared_residual",
     regression_complexity.smoothness: """output_distribution input_distribution
         nearest_neighbor_squared_error""",
-    regression_landmarking.nearest_neighbors: "nearest_neighbors_r2",
-    regression_landmarking.fitted_models: """linear_r2 additive_r2 kernel_r2 best_node_r2
-        boosted_trees_r2 nonlinearity_gain interaction_gain smoothness_gain
-        useful_feature_fraction""",
+    **_LANDMARKERS,
 }
-_LANDMARKING = (landmarking.__name__, regression_landmarking.__name__)
 
 
 def measure_table(
@@ -96,7 +98,7 @@ def measure_table(
     for compute, computed in (ON_ALL_ROWS | ON_THE_SAMPLE).items():
         if not set(names).isdisjoint(computed.split()):
             try:
-                outcomes |= compute(dated if compute.__module__ in _LANDMARKING else views)
+                outcomes |= compute(dated if compute in _LANDMARKERS else views)
             except Undefined as reason:
                 outcomes |= dict.fromkeys(computed.split(), reason)
     values, absent = {}, {}

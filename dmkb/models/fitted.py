@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from dmkb.ensembles.ensemble import Ensemble
 from dmkb.loaders.tables.reader import Reader, Rows
 from dmkb.models.labels import label_order
-from dmkb.models.rows import new_rows, read_checked
+from dmkb.models.rows import new_rows
 from dmkb.models.unknown import averaged
 from dmkb.values.arrays import Floats
 from dmkb.values.errors import DmkbError
@@ -91,7 +91,7 @@ class FittedModel:
         return answers
 
     def _read(self, X: Any) -> Rows:
-        return read_checked(self.reader, new_rows(self.reader, X))
+        return self.reader.read_checked(new_rows(self.reader, X))
 
     def __repr__(self) -> str:
         members = ", ".join(

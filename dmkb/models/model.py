@@ -20,7 +20,7 @@ from dmkb.experiments.inputs import form_for, rows_in
 from dmkb.loaders.tables.grid import Grid
 from dmkb.loaders.tables.reader import Rows
 from dmkb.models.labels import label_order, own_labels, true_values
-from dmkb.models.rows import new_rows, read_checked, training_rows
+from dmkb.models.rows import new_rows, training_rows
 from dmkb.models.unknown import averaged
 from dmkb.validation.inner import respecting
 from dmkb.values.arrays import Floats, Integers
@@ -183,7 +183,7 @@ class Model(BaseEstimator):  # type: ignore[misc]
         return new_rows(self._reader, X)
 
     def _read(self, grid: Grid) -> Rows:
-        return read_checked(self._reader, grid)
+        return self._reader.read_checked(grid)
 
     def _call(self, method: str, features: Floats) -> Any:
         given = rows_in(self._form, self._reader.table_of(features))

@@ -16,7 +16,7 @@ from dmkb.loaders.tables.frames import as_frame, grid_of_classes, grid_with_inde
 from dmkb.loaders.tables.gene_tables import transposed
 from dmkb.loaders.tables.grid import Grid
 from dmkb.loaders.tables.parts import read_parts
-from dmkb.loaders.tables.reader import Reader, Rows, are_numbered, placeholders
+from dmkb.loaders.tables.reader import Reader, are_numbered, placeholders
 from dmkb.values.errors import DmkbError, warn
 from dmkb.values.read_options import ReadOptions, names_in
 
@@ -116,13 +116,6 @@ def new_parts(reader: Reader, path: Path, layout: ReadOptions) -> Iterator[tuple
     first, is_last = next(parts)
     yield _with_rows(first), is_last
     yield from parts
-
-
-def read_checked(reader: Reader, grid: Grid, decimal: str | None = None) -> Rows:
-    """Read all the new rows at once, and refuse a column that holds only unseen names."""
-    rows = reader.read(grid, decimal)
-    reader.check(rows, grid.source)
-    return rows
 
 
 def _with_rows(grid: Grid) -> Grid:

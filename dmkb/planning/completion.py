@@ -83,9 +83,11 @@ class Completer:
 
         `named` are the steps that a user wrote. With `may_have_idle`, the core's own may be idle.
         """
-        if not self._network.sequences or self.lasting_faults(core, named):
+        if not self._network.sequences:
             return
         slots = self._slots(core)
+        if self._lasting_faults(core, slots, named):
+            return
         for plan in self._filled(slots, self._data, self._excuse(slots, named)):
             judged = (at for at, it in enumerate(plan) if not (may_have_idle and it in core))
             if self._network.steering.admits(self._profiles.algorithms(plan)) and not any(
@@ -95,7 +97,11 @@ class Completer:
 
     def lasting_faults(self, core: Chain, named: Container[Step]) -> list[Fault]:
         """List the core's faults that no further repair would mend."""
-        slots = self._slots(core)
+        return self._lasting_faults(core, self._slots(core), named)
+
+    def _lasting_faults(
+        self, core: Chain, slots: Sequence[_Slot], named: Container[Step]
+    ) -> list[Fault]:
         curable, is_excused = self._curable(slots), self._excuse(slots, named)
         faults = faults_of(self._profiles, core, self._data)
         return [it for it in faults if it.cause not in curable and not is_excused(it)]

@@ -33,8 +33,7 @@ def with_test_rows(reading: Reading, grid: Grid, is_nominal: bool) -> Reading:
     else:
         table = replace(table, labels=np.append(table.labels, numbers[rows]))
     reader = Reader.of(reading.table, reading.readings, options)
-    read = reader.read(grid.only_rows(rows), options.decimal)
-    reader.check(read, grid.source)
+    read = reader.read_checked(grid.only_rows(rows), options.decimal)
     split, count = table.split, len(rows)
     if split.groups is not None:
         alone = split.groups.max() + 1 + np.arange(count)

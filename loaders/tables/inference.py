@@ -19,8 +19,6 @@ from dmkb.values.read_options import NONE, ReadOptions
 from dmkb.values.task import CLASSIFICATION, REGRESSION
 from dmkb.values.words import counted
 
-NO_FEATURE = "so it is no feature"
-
 
 def read_inferring(roles: Roles) -> Reading:
     roles, reading, notes = _with_task(roles)
@@ -35,9 +33,15 @@ def read_inferring(roles: Roles) -> Reading:
     )
     if (settled := _settled(asked, found)) != asked:
         reading = roles.with_options(settled).read()
+    identifier_notes = tuple(
+        f"{column.name!r} {reason}, so it is no feature. "
+        f"If it is one, pass {option('keep', column.name)}."
+        for column, reason in found.identifiers.items()
+    )
     return replace(
         reading,
-        notes=(*notes, *_notes(found)),
+        notes=(*notes, *_split_notes(found), *identifier_notes),
+        identifier_notes=identifier_notes,
         is_split_inferred=bool(found.subject or found.time or found.copies is not None),
         warnings=(*reading.warnings, *_leak_warnings(reading)),
     )
@@ -78,7 +82,7 @@ def _settled(asked: ReadOptions, found: Dependence) -> ReadOptions:
     )
 
 
-def _notes(found: Dependence) -> Iterator[str]:
+def _split_notes(found: Dependence) -> Iterator[str]:
     independent = f"If the rows are independent, pass {option('groups', NONE)}."
     if subject := found.subject:
         names = " and ".join(repr(it.name) for it in subject.columns)
@@ -96,11 +100,6 @@ def _notes(found: Dependence) -> Iterator[str]:
     if found.copies is not None:
         kind = "Near-copies" if found.copies else "Copies"
         yield f"{kind} of a row stay in one fold: {found.copies_reason}. {independent}"
-    for column, reason in found.identifiers.items():
-        yield (
-            f"{column.name!r} {reason}, {NO_FEATURE}. "
-            f"If it is one, pass {option('keep', column.name)}."
-        )
 
 
 def _leak_warnings(reading: Reading) -> Iterator[str]:

@@ -165,14 +165,14 @@ def respelled(numbers: Floats, lengths: Integers) -> Integers:
 def decimal_mark(numerals: Mapping[str, str]) -> str:
     """Return the decimal mark that some cells show. `numerals` has the numeral in each cell."""
     cells = pa.array(list(numerals.values()), pa.large_string())
-    point, comma = (matches(cells, _SPELLINGS[mark]) for mark in ".,")
-    shows_point, shows_comma = (point & ~comma).any(), (comma & ~point).any()
+    shown, fits_both = _marks_shown(cells)
+    if len(shown) == 1:
+        return shown
     # With no sign of a decimal comma, 1.234 is what it seems.
-    doubtful = point & comma & matches(cells, ".*[.,].*" if shows_comma else ".*,.*")
-    if shows_point == shows_comma and doubtful.any():
+    if (doubtful := fits_both & matches(cells, ".*[.,].*" if shown else ".*,.*")).any():
         cell = list(numerals)[doubtful.argmax()]
         raise CellError(cell, _ambiguity(numerals[cell]))
-    return "," if shows_comma and not shows_point else "."
+    return "."
 
 
 def shown_mark(numerals: Sequence[str]) -> str | None:
@@ -181,9 +181,14 @@ def shown_mark(numerals: Sequence[str]) -> str | None:
     >>> shown_mark(["2.116", "4.23"]), shown_mark(["2.116", "7"])
     ('.', None)
     """
-    point, comma = (matches(pa.array(numerals, pa.large_string()), _SPELLINGS[it]) for it in ".,")
-    shows_point, shows_comma = (point & ~comma).any(), (comma & ~point).any()
-    return None if shows_point == shows_comma else "." if shows_point else ","
+    shown, _ = _marks_shown(pa.array(numerals, pa.large_string()))
+    return shown if len(shown) == 1 else None
+
+
+def _marks_shown(cells: pa.Array) -> tuple[str, Flags]:
+    """Return the marks that some cell cannot do without, and flag the cells that take either."""
+    point, comma = (matches(cells, _SPELLINGS[mark]) for mark in ".,")
+    return "." * bool((point & ~comma).any()) + "," * bool((comma & ~point).any()), point & comma
 
 
 def _ambiguity(numeral: str) -> str:

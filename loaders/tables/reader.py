@@ -187,6 +187,12 @@ class Reader:
                 _check_percentages(features[:, at], grid, int(columns[at]))
         return Rows(features, unseen)
 
+    def read_checked(self, grid: Grid, decimal: str | None = None) -> Rows:
+        """Read all the new rows at once, and refuse a column that holds only unseen names."""
+        rows = self.read(grid, decimal)
+        self.check(rows, grid.source)
+        return rows
+
     def check(self, rows: Rows, source: str) -> None:
         """Refuse a column of nothing but unseen names, unless training gives cause to expect it."""
         for at, unseen in rows.unseen.items():

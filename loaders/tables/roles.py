@@ -57,6 +57,8 @@ class Reading:
     options: ReadOptions = DEFAULTS
     # What was decided and why, in sentences.
     notes: tuple[str, ...] = ()
+    # Those of them that tell of a column that was left out unasked.
+    identifier_notes: tuple[str, ...] = ()
     # Whether the data showed groups, copies or a time that the user had not named.
     is_split_inferred: bool = False
 

@@ -111,6 +111,7 @@ class Conclusion:
             notes=(),
             seconds=0.0,
             output=None,
+            _identifier_notes=data.given.reading.identifier_notes,
             _model=model,
             _held_out=(
                 held.labels,

@@ -68,6 +68,7 @@ class Fit:
     seconds: float
     # Where the model was saved.
     output: str | None
+    _identifier_notes: tuple[str, ...]
     _model: FittedModel = field(compare=False)
     # The held-out rows' target, the model's numbers or probabilities for them, its answers, and
     # the names of the classes.

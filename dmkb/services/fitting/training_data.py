@@ -13,12 +13,11 @@ from dmkb.graph.store import Store
 from dmkb.graph.store.copies import copy_name
 from dmkb.loaders.tables.datasets import read_dataset
 from dmkb.loaders.tables.grid import listed
-from dmkb.loaders.tables.inference import NO_FEATURE
 from dmkb.loaders.tables.manifests import Entry
 from dmkb.loaders.tables.reader import Reader, Rows
 from dmkb.loaders.tables.sampling import sample
 from dmkb.models.labels import own_labels, true_values
-from dmkb.models.rows import fitted_reader, new_rows, read_checked
+from dmkb.models.rows import fitted_reader, new_rows
 from dmkb.services.dataset_files import file_location, is_settled, own_options, read_values
 from dmkb.services.registering import GivenDataset
 from dmkb.values.arrays import Floats
@@ -48,7 +47,7 @@ class LabelledRows:
                 raise DmkbError(f"There are {complaint}. Spell them as {listed(classes)}.")
             warn(f"The model gets wrong the {complaint}.")
             target = np.where(target < 0, len(classes), target)
-        return cls(read_checked(reader, grid, reader.options.decimal), target)
+        return cls(reader.read_checked(grid, reader.options.decimal), target)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,8 +112,3 @@ class TrainingData:
         options = replace(given.reading.options, max_rows=rows, sample_seed=self.sample_seed)
         stated = file_location(given.entry.path, options) if has_file else None
         return replace(given, reading=reading, location=stated)
-
-
-def identifier_notes(summary: str) -> list[str]:
-    """Take from a reading's summary what it says of columns that were left out."""
-    return [line.strip() for line in summary.splitlines() if NO_FEATURE in line]
