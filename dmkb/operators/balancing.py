@@ -10,12 +10,16 @@ from sklearn.utils.validation import check_is_fitted
 from dmkb.operators.wrapping import EstimatorWrapper
 from dmkb.values.arrays import Floats, Integers
 
+# Weighed by its rarity, a class of fewer rows would take a large share of all predictions.
+_FEW_ROWS = 5
+
 
 class BalancedPriorClassifier(ClassifierMixin, MetaEstimatorMixin, EstimatorWrapper):  # type: ignore[misc]
     """Divide a classifier's probabilities by the classes' shares of the training rows.
 
     If the probabilities are right, its decisions have the highest balanced accuracy. For two
-    classes it moves the threshold from one half to the share of the class.
+    classes it moves the threshold from one half to the share of the class. Beside two larger
+    classes, one of under five rows may be a mistyped label, and counts as the smallest of those.
 
     `estimator` is a classifier with `predict_proba`.
 
@@ -43,5 +47,6 @@ class BalancedPriorClassifier(ClassifierMixin, MetaEstimatorMixin, EstimatorWrap
 
 
 def balanced(probabilities: Floats, class_sizes: Integers) -> Floats:
-    odds = probabilities / class_sizes
+    larger = class_sizes[class_sizes >= _FEW_ROWS]
+    odds = probabilities / (class_sizes.clip(min=larger.min()) if len(larger) > 1 else class_sizes)
     return np.asarray(odds / odds.sum(axis=1, keepdims=True))
