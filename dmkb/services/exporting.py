@@ -34,10 +34,7 @@ RDF_SYNTAXES = {
     ".jsonld": RdfFormat.JSON_LD,
 }
 _ML_SCHEMA_PARTS = ("datasets", "tasks", "implementations", "runs", "evaluations")
-_SCORE_COLUMNS = [
-    *("dataset", "study", "workflow", "protocol", "metric", "score"),
-    *("dataset_iri", "workflow_iri"),
-]
+_NAMES, _IRIS = ["dataset", "study", "workflow", "protocol"], ["dataset_iri", "workflow_iri"]
 
 
 def export(store: Store, path: str | os.PathLike[str], what: str | None) -> int:
@@ -119,5 +116,7 @@ def _score_table(store: Store) -> pd.DataFrame:
     """Return a row for each experiment and metric."""
     import pandas as pd
 
-    frame = pd.DataFrame(store.rows("export/scores"), columns=_SCORE_COLUMNS)
+    scored = pd.DataFrame(store.rows("export/scored"), columns=["experiment", *_NAMES, *_IRIS])
+    scores = pd.DataFrame(store.rows("export/scores"), columns=["experiment", "metric", "score"])
+    frame = scored.merge(scores, on="experiment")[[*_NAMES, "metric", "score", *_IRIS]]
     return frame.sort_values(["protocol", "dataset", "workflow", "metric"], ignore_index=True)
