@@ -144,7 +144,9 @@ def figures(args):
             known = Starter(store, task.metrics[0].name)
             cases = known.cases
             asked = (
-                shipped.workflows_for(collections[kind], *it[["rows", "classes"]].item())
+                shipped.workflows_for(
+                    collections[kind], *it[["rows", "features", "classes"]].item()
+                )
                 for kind, it in zip(known.kinds, cases.outlines, strict=True)
             )
             written = np.array([[it.iri in own for it in known.workflows] for own in asked])

@@ -10,8 +10,8 @@ go to a cache outside the repository, and the file gets how far they disagree, f
 import argparse
 import hashlib
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatch
 from itertools import chain
 from pathlib import Path
@@ -70,21 +70,23 @@ class Collection:
     max_rows: int
     # Those of the first release are read as their manifests say and no more, so their IRIs stay.
     infer: bool
-    # Patterns for the labels of workflows that do not run on it, or on its tables of many classes.
-    without: tuple[str, ...] = ()
-    without_on_many_classes: tuple[str, ...] = ()
+    # For patterns of workflows' labels, the most features times trees a round that they run on.
+    most_work: Mapping[str, int] = field(default_factory=dict)
 
 
 COLLECTIONS = (
     Collection("microarray", ("general", "paper"), 1_000, infer=False),
-    # In ten folds, and with many classes, these would take longer than all the others together.
+    # In ten folds, these boosters would pass the time limit, or take longer than all the others.
     Collection(
         "tabular",
         ("general", "landmarking", "classification"),
         1_000,
         infer=False,
-        without=("default CatBoost", "CatBoost, long*"),
-        without_on_many_classes=("CatBoost*", "LightGBM, [25]0 leaves*"),
+        most_work={
+            **dict.fromkeys(["default CatBoost", "CatBoost, long*"], 0),
+            **dict.fromkeys(["CatBoost*", "LightGBM, *bagged*"], 400),
+            **dict.fromkeys(["*XGBoost*", "LightGBM, [25]0 leaves*", "LightGBM, [rs]*"], 2_000),
+        },
     ),
     Collection("large", ("classification",), 20_000, infer=True),
     Collection("regression", ("regression",), 20_000, infer=True),
@@ -146,9 +148,10 @@ class StarterFiles:
         return self.folder / f"{entry.name}.nq.xz"
 
     def workflows_for(
-        self, collection: Collection, rows: float, classes: float
+        self, collection: Collection, rows: float, features: float, classes: float
     ) -> dict[str, Workflow]:
-        without = collection.without + collection.without_on_many_classes * (classes > FEW_CLASSES)
+        work = features * (classes if classes > 2 else 1)
+        without = [pattern for pattern, most in collection.most_work.items() if work > most]
         return {
             one.iri: one
             for name in collection.spaces
@@ -217,7 +220,9 @@ class Rebuild:
             if args.measure:
                 file.characteristics = measure_table(table)
             done = {iri for iri, it in file.experiments.items() if not (args.retry and it.failure)}
-            workflows = files.workflows_for(collection, len(table.labels), len(table.class_names))
+            workflows = files.workflows_for(
+                collection, *table.features.shape, len(table.class_names)
+            )
             missing = [one for iri, one in workflows.items() if iri not in done]
             if missing and not args.no_run:
                 self.unfinished[file.dataset.iri] = file, {one.iri for one in missing}
