@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import pytest
@@ -75,17 +76,14 @@ def _no_workers_unasked():
 @pytest.fixture(scope="session", autouse=True)
 def _reasoning_once():
     """Hundreds of tests reason over the very same shipped statements, for a second each."""
-    entailments, kept = knowledge.entailments, {}
+    entailments = knowledge.entailments
+    kept = lru_cache(maxsize=4)(lambda statements, limit: entailments(statements))
 
     def reused(statements):
         statements = tuple(statements)
         if len(statements) < 5000:
             return entailments(statements)
-        key = frozenset(statements), limits.MAX_REASONING_STEPS
-        kept[key] = kept.pop(key, None) or entailments(statements)
-        for stale in list(kept)[:-6]:
-            del kept[stale]
-        return kept[key]
+        return kept(statements, limits.MAX_REASONING_STEPS)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(knowledge, "entailments", reused)

@@ -57,7 +57,6 @@ def furnish(folder, store):
         graph.export(folder / "empty.nq")
         graph.load_dataset(folder / "iris.csv")
         graph.run(folder / "space.toml", jobs=0)
-        assert [it for it in graph.check() if it.is_fault] == []
 
 
 @pytest.fixture
@@ -65,11 +64,6 @@ def copy(workplace, copied, monkeypatch):
     """Return a function that gives a new copy of the store."""
     monkeypatch.chdir(workplace)
     return lambda: copied(workplace / "store")
-
-
-def quads_of(path):
-    with closing(open_store(path, starter=False)) as store:
-        return set(store.quads())
 
 
 def sound_quads(path, known=None):
@@ -82,7 +76,7 @@ def sound_quads(path, known=None):
 
 @pytest.fixture(scope="module")
 def before(workplace, copied):
-    return quads_of(copied(workplace / "store"))
+    return sound_quads(copied(workplace / "store"))
 
 
 def seconds_of_writes(*arguments):
@@ -106,7 +100,7 @@ def killed_while_writing(command, new_store, write, seconds):
 def test_a_command_killed_during_a_write_leaves_a_sound_store(copy, before, name):
     store = copy()
     writes = seconds_of_writes(*COMMANDS[name], "--store", store)
-    after = quads_of(store)
+    after = sound_quads(store)
     assert after != before
     # The second write of `run` has its first experiments. How many follow depends on time.
     write = min(len(writes) - 1, 1)
@@ -123,7 +117,7 @@ def test_a_killed_init_leaves_a_store_that_the_next_command_completes(tmp_path_f
         return tmp_path_factory.mktemp("init")
 
     (seconds,) = seconds_of_writes("init", "--empty", "--store", whole := folder())
-    size = len(quads_of(whole))
+    size = len(sound_quads(whole))
     for share in (0.02, 0.8):
         killed = killed_while_writing(("init", "--empty"), folder, 0, seconds * share)
         assert len(sound_quads(killed)) == size
