@@ -69,7 +69,10 @@ def _first_choice(choice: FirstChoice) -> str:
         for name, score in choice.defaults.items()
     ]
     spaces = " and ".join(choice.spaces) or "no whole space"
-    opening = f"On the {choice.datasets:,} datasets that ran {spaces}, it saves {choice.gain:.1%}."
+    opening = (
+        f"On the {choice.datasets:,} datasets that ran {spaces}, and have a score for each "
+        f"default, it saves {choice.gain:.1%}."
+    )
     return f"{paragraph(opening)}\n{table(['choice', 'mean score', 'lead over it'], rows)}"
 
 

@@ -35,7 +35,7 @@ _DEFAULTS = {
 class FirstChoice:
     """The first recommendation on one group of datasets, beside what one would use unasked."""
 
-    # The datasets are those on which just these spaces ran.
+    # The datasets are those on which just these spaces ran, and every default has a score.
     spaces: tuple[str, ...]
     datasets: int
     # As in `RankingEvaluation`.
@@ -145,7 +145,8 @@ def _first_choices(
     for kind in sorted(set(ran)):
         group = np.array([each == kind for each in ran])
         defaults = default_columns(inputs, cases.known[group])
-        among = group & cases.known[:, list(defaults.values())].all(axis=1)
+        # A failure stands as the worst score, so a default that ran out of time would seem poor.
+        among = group & (cases.known & ~cases.failed)[:, list(defaults.values())].all(axis=1)
         if not (defaults and among.any()):
             continue
         scores = {name: cases.scores[:, at] for name, at in defaults.items()}

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from pyoxigraph import Literal
 
+from dmkb import KnowledgeGraph
 from dmkb.experiments.runner import Runner
 from dmkb.graph.records.datasets import read_datasets
 from dmkb.graph.records.experiments import read_experiments
@@ -138,3 +139,15 @@ def test_a_space_takes_the_datasets_that_it_ran_on(starter_path):
     assert paper.scores.shape == (53, 28)
     assert paper.scores.notna().all(axis=None)
     assert named.scores.shape == (1, 4)  # Those that `general` has too.
+
+
+def test_a_default_that_ran_out_of_time_is_not_counted_as_beaten(starter_path):
+    with KnowledgeGraph(starter_path) as graph:
+        found = graph.evaluate_ranking(folds=2, datasets=["adult", "monica", "kr-vs-k"])
+        scores = graph.query("""SELECT ?accuracy {
+            VALUES ?name { "adult" "monica" "kr-vs-k" }
+            ?run dmop:hasInput/rdfs:label ?name ; dmop:executes/rdfs:label "default CatBoost" ;
+                metric:accuracy ?accuracy }""")["accuracy"]
+    (choice,) = found.first_choices
+    assert choice.datasets == len(scores) == 2
+    assert choice.defaults["catboost"] == pytest.approx(scores.mean())
