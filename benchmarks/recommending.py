@@ -124,7 +124,7 @@ class Starter:
 def figures(store, args):
     """For each metric: regret, coverage and the first recommendation beside the defaults.
 
-    A task's usual metric gets three splits of the studies into folds, and the running times.
+    A task's usual metric gets several splits of the studies into folds, and the running times.
     """
     for metric in OUR_METRICS:
         if args.metric and metric.name not in args.metric:
@@ -135,7 +135,7 @@ def figures(store, args):
             print(f"{metric.name}: no experiments")
             continue
         is_usual = metric in (task.metrics[0] for task in TASKS.values())
-        splits = [hold_out(starter.cases, seed=seed) for seed in (SEEDS if is_usual else [0])]
+        splits = [hold_out(starter.cases, seed=it) for it in range(args.splits if is_usual else 1)]
         for name, among in starter.groups().items():
             print(f"{metric.name}, {name}: {among.sum()} datasets")
             lines = [*regret_lines(splits, among), *default_lines(starter, splits, among)]
@@ -363,6 +363,7 @@ def main():
     parser.add_argument("what", choices=["figures", *studies, "speed", "ship"])
     parser.add_argument("--store", help="a store with the starter experiments (default: a new one)")
     parser.add_argument("--metric", action="append", help="only this one for `figures`")
+    parser.add_argument("--splits", type=int, default=len(SEEDS), help="for `figures`")
     parser.add_argument("--genes", type=int, help="gene-expression datasets for `nested`")
     parser.add_argument("--tables", type=int, help="tables for `nested`, at over a minute each")
     args = parser.parse_args()
