@@ -19,6 +19,7 @@ from dmkb.experiments.estimators import FittedWorkflow
 from dmkb.experiments.results import ALL_ROWS, FoldResult, joined, limit_passed
 from dmkb.experiments.workers.executors import Batch, Task
 from dmkb.experiments.workers.pools import Pool
+from dmkb.operators.deadline import HEEDING
 from dmkb.validation.folds import assign_folds
 from dmkb.validation.metrics import HeldOut
 from dmkb.values.arrays import Floats
@@ -28,6 +29,18 @@ from dmkb.values.workflow import Workflow
 from dmkb.workflows.building import Builder
 
 _WAIT_SECONDS = 0.05
+# Behind a fold that is longer than this none is queued, for its time left would be unknown.
+_QUICK_SECONDS = 0.4
+# The share of a fold's time for learning. The rest predicts the held-out rows and sends the model.
+_LEARNING_SHARE = 0.8
+# However short the time, the first model may learn this long.
+_FIRST_SECONDS = 1.0
+# A learner that can be hurried still gives a good model in this share of its time.
+HURRIED_SHARE = 0.5
+
+
+def can_hurry(workflow: Workflow) -> bool:
+    return any(step.operator.startswith(HEEDING) for step in workflow.body.walk())
 
 
 @dataclass(eq=False)
@@ -35,6 +48,8 @@ class Run:
     """One workflow's folds so far."""
 
     workflow: Workflow
+    # The seconds after which each fold's learner is to stop, if it can.
+    allowance: float
     results: dict[int, FoldResult] = field(default_factory=dict)
     failure: str | None = None
     # Given up for want of time, which says nothing against the workflow.
@@ -50,6 +65,16 @@ class Run:
     @property
     def has_model(self) -> bool:
         return not self.failure and any(it.model for it in self.folds)
+
+    @property
+    def is_cut(self) -> bool:
+        """Whether its learner was stopped for want of time. Then the score is not its own."""
+        return any(it.is_cut for it in self.results.values())
+
+    @property
+    def fold_seconds(self) -> float:
+        """The mean time of its folds so far on the clock, or NaN."""
+        return float(np.mean([it.elapsed for it in self.results.values()] or [np.nan]))
 
     def conclude(self, held: HeldOut) -> None:
         found = joined([it.prediction for it in self.folds if it.prediction], held)
@@ -109,21 +134,27 @@ class Race:
         is_over = run.failure or run.is_late
         return 0.0 if is_over else 1 - len(run.results) / len(self._steps)
 
-    def enter(self, workflow: Workflow) -> None:
-        self.runs.append(run := Run(workflow))
+    def enter(self, workflow: Workflow, seconds: float) -> None:
+        """A learner that can be hurried gets at most `seconds` for all its folds."""
+        self.runs.append(run := Run(workflow, seconds / self.fits_each))
         self._waiting.extend((run, fold) for fold in self._steps)
 
-    def submit(self, deadline: float, spare: int = 1) -> None:
-        """Give each worker a fold, and keep `spare` more at hand."""
+    def submit(self, deadline: float, everything: bool = False) -> None:
+        """Give each worker a fold, and keep one more at hand where that saves a wait."""
         width = self._pool.width
-        while self._waiting and len(self._submitted) < width + spare:
+        is_quick = any(run.fold_seconds < _QUICK_SECONDS for run in self._submitted.values())
+        while self._waiting and (everything or len(self._submitted) < width + is_quick):
+            turns = self._turns(self._waiting[0][0])
             run, fold = self._waiting.popleft()
             # A longer fold could not be followed by the others. The first model must come, though.
-            share = (deadline - time.monotonic()) / math.ceil(len(self._steps) / width)
-            limit = max(share, 0.01) if self.finished and not run.results else None
+            share = max((deadline - time.monotonic()) / turns, 0.01)
+            limit = share if self.finished and not run.results else None
+            allowance = min(run.allowance, _LEARNING_SHARE * share)
+            if not self.has_model:
+                allowance = max(allowance, _FIRST_SECONDS)
             number = next(self._numbers)
             self._submitted[number] = run
-            shared = self._builder, self.protocol, limit, True
+            shared = self._builder, self.protocol, limit, allowance
             self._pool.submit(Task(Batch(number, self.table, [run.workflow], *shared), [fold]))
 
     def collect(self, deadline: float) -> None:
@@ -144,6 +175,10 @@ class Race:
             self.held = HeldOut.of(self.table.labels, self.folds.of_row)
             run.conclude(self.held)
 
+    def _turns(self, run: Run) -> int:
+        """Return how many of a run's waiting folds one worker must do in a row."""
+        return math.ceil(sum(it is run for it, _ in self._waiting) / self._pool.width)
+
     def _add(self, run: Run, results: Sequence[FoldResult], deadline: float) -> None:
         (result,) = results
         if result.failure:
@@ -155,8 +190,8 @@ class Race:
                 run.is_late = False
                 run.conclude(self.held)
                 return
-            each = np.mean([it.elapsed for it in run.results.values()])
-            turns = math.ceil(sum(it is run for it, _ in self._waiting) / self._pool.width)
-            run.is_late |= bool(self.finished and time.monotonic() + turns * each > deadline)
+            each = run.fold_seconds * (HURRIED_SHARE if can_hurry(run.workflow) else 1)
+            ends = time.monotonic() + self._turns(run) * each
+            run.is_late |= bool(self.finished and ends > deadline)
         if run.failure or run.is_late:
             self._waiting = deque(it for it in self._waiting if it[0] is not run)

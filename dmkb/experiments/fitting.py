@@ -29,6 +29,7 @@ from dmkb.experiments.results import ALL_ROWS, FoldPrediction, FoldResult
 from dmkb.experiments.stopwatch import Stopwatch
 from dmkb.operators import RankingSelector
 from dmkb.operators.balancing import balanced
+from dmkb.operators.deadline import hurried
 from dmkb.processes import Pause, Send
 from dmkb.validation.folds import assign_folds
 from dmkb.validation.inner import fitted_parts, forget_rows, respecting
@@ -124,17 +125,19 @@ class Fitter:
         self._cache = _Cache(max(_CACHE_BYTES, _COPIES_A_FOLD * table.features.nbytes), stopwatch)
         self._imported: set[str] = set()
 
-    def run(self, workflow: Workflow, fold: int, keeps_model: bool = False) -> FoldResult:
+    def run(self, workflow: Workflow, fold: int, allowance: float | None = None) -> FoldResult:
         """Fit the workflow on the fold's training rows, and predict those that it holds out.
 
-        A model that is kept shares no step with another. It may also be of `ALL_ROWS`.
+        With an `allowance` of seconds, its learner is hurried to keep within them, and the model
+        is kept. Such a model shares no step with another, and may also be of `ALL_ROWS`.
         """
         self._cache.charged = 0.0
         try:
             with quietly(), self._stopwatch.paused_by_numba():
                 self._import_classes(workflow)
-                if keeps_model:
-                    return self._run_whole(workflow, fold)
+                if allowance is not None:
+                    with hurried(allowance) as deadline:
+                        return replace(self._run_whole(workflow, fold), is_cut=deadline.has_cut)
                 predicted = self._predict(workflow.body.steps, self._rows(workflow, fold))
         except Exception as error:  # An estimator may raise anything, and the others must go on.
             return FoldResult(fold, self._cache.charged, failure=_reason(error))
@@ -262,8 +265,8 @@ def serve(requests: Iterator[Any], send: Send) -> None:
             case "open", builder, table, protocol:
                 fitter = Fitter(builder, table, protocol, stopwatch)
                 send(None)
-            case "run", workflow, fold, keeps_model:
-                send(fitter.run(workflow, fold, keeps_model))
+            case "run", workflow, fold, allowance:
+                send(fitter.run(workflow, fold, allowance))
 
 
 def _is_plain_vote(step: Step) -> bool:

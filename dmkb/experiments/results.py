@@ -45,6 +45,8 @@ class FoldResult:
     model: bytes | None = None
     parts: int = 0
     elapsed: float = 0.0
+    # Whether its learner was stopped for want of time.
+    is_cut: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,8 @@
 """LightGBM, XGBoost and CatBoost, given any table as it is, and stopped early on training rows."""
 
+import time
+from collections.abc import Callable
+from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +19,7 @@ from dmkb.operators.base import (
     check_splitting,
     holdouts,
 )
+from dmkb.operators.deadline import current_deadline
 from dmkb.values.arrays import Floats
 
 _LIBRARIES = ("lightgbm", "xgboost", "catboost")
@@ -23,6 +27,11 @@ _LIBRARIES = ("lightgbm", "xgboost", "catboost")
 _ROUNDS = ("n_estimators", "iterations", "num_boost_round", "num_iterations", "num_trees")
 # XGBoost and CatBoost hold values in single precision.
 _LARGEST = 1e38
+# No deadline cuts these first rounds.
+_LEAST_ROUNDS = 5
+
+# Given the rounds that are done, tells whether to end.
+_IsCut = Callable[[int], bool]
 
 
 class _Booster(Operator):
@@ -66,13 +75,19 @@ class _Booster(Operator):
             model = self.estimator if _is_learnable(values, target) else constant
             self.estimators_ = [_fitted(clone(model), frame, target)]
             return
-        self.estimators_, rounds = [], []
+        self.estimators_, rounds, deadline = [], [], current_deadline()
         for train, held in parts:
             model, stop = clone(self.estimator), (frame.iloc[held], target[held], self.patience)
+            began = time.monotonic()
             self.estimators_.append(_fitted(model, frame.iloc[train], target[train], stop))
             # More rows bear more rounds.
-            rounds.append(_best_rounds(model) * min(len(target) / len(train), 2))
-        if self.refit:
+            best, growth = _best_rounds(model), min(len(target) / len(train), 2)
+            rounds.append(best * growth)
+            seconds = time.monotonic() - began
+            if len(rounds) < len(parts) and deadline.cuts(seconds):
+                return
+        seconds *= growth**2 * best / (best + (self.patience or 0))
+        if self.refit and not deadline.cuts(seconds):
             last = _with_rounds(self.estimators_[0], round(np.mean(rounds)))
             self.estimators_ = [_fitted(last, frame, target)]
 
@@ -158,24 +173,49 @@ def _is_learnable(values: Floats, target: NDArray[Any]) -> bool:
 
 def _fitted(model: Any, frame: pd.DataFrame, target: NDArray[Any], stop: Any = None) -> Any:
     """Fit in the library's own words. `stop` has held-out rows, their target, and a patience."""
-    library = _library(model)
-    options: dict[str, Any] = {}
-    if library == "catboost":
-        options["cat_features"] = frame.select_dtypes("category").columns.tolist()
-    elif library == "xgboost":
-        model.set_params(enable_categorical=True, early_stopping_rounds=stop and stop[2])
+    deadline = current_deadline()
+    fit = {"lightgbm": _fit_lightgbm, "xgboost": _fit_xgboost, "catboost": _fit_catboost}
+    if (library := _library(model)) is None:
+        return model.fit(frame, target)
+    fit[library](model, frame, target, stop, lambda done: done >= _LEAST_ROUNDS and deadline.cuts())
+    return model
+
+
+def _fit_lightgbm(model: Any, frame: pd.DataFrame, target: Any, stop: Any, is_cut: _IsCut) -> None:
+    # Only who passes a library's estimator pays for its import.
+    from lightgbm.callback import EarlyStopException, early_stopping
+
+    def hurry(state: Any) -> None:
+        if is_cut(state.iteration + 1):
+            raise EarlyStopException(state.iteration, state.evaluation_result_list)
+
+    options: dict[str, Any] = {"callbacks": [hurry]}
     if stop:
         rows, truth, patience = stop
-        if library == "lightgbm":
-            from lightgbm import early_stopping  # Only who passes its estimator pays for this.
+        stopping = early_stopping(patience, verbose=False)
+        options = {"eval_X": rows, "eval_y": truth, "callbacks": [hurry, stopping]}
+    model.fit(frame, target, **options)
 
-            stopping = early_stopping(patience, verbose=False)
-            options |= {"eval_X": rows, "eval_y": truth, "callbacks": [stopping]}
-        elif library == "xgboost":
-            options |= {"eval_set": [(rows, truth)], "verbose": False}
-        else:
-            options |= {"eval_set": (rows, truth), "early_stopping_rounds": patience}
-    return model.fit(frame, target, **options)
+
+def _fit_xgboost(model: Any, frame: pd.DataFrame, target: Any, stop: Any, is_cut: _IsCut) -> None:
+    from xgboost.callback import TrainingCallback
+
+    class Hurry(TrainingCallback):
+        def before_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
+            return is_cut(epoch)
+
+    own, options = model.callbacks, {"eval_set": [stop[:2]], "verbose": False} if stop else {}
+    model.set_params(enable_categorical=True, early_stopping_rounds=stop and stop[2])
+    model.callbacks = [*(own or ()), Hurry()]
+    model.fit(frame, target, **options)
+    model.callbacks = own
+
+
+def _fit_catboost(model: Any, frame: pd.DataFrame, target: Any, stop: Any, is_cut: _IsCut) -> None:
+    options = {"eval_set": stop[:2], "early_stopping_rounds": stop[2]} if stop else {}
+    hurry = SimpleNamespace(after_iteration=lambda state: not is_cut(state.iteration))
+    nominal = frame.select_dtypes("category").columns.tolist()
+    model.fit(frame, target, cat_features=nominal, callbacks=[hurry], **options)
 
 
 def _best_rounds(model: Any) -> int:

@@ -5,6 +5,7 @@ weights divided by the root of their layer's width, and Adam in cycles. scikit-l
 has none of these, and cannot be told which rows to stop on.
 """
 
+import time
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any, Self
@@ -24,6 +25,7 @@ from dmkb.operators.base import (
     check_splitting,
     holdouts,
 )
+from dmkb.operators.deadline import current_deadline
 from dmkb.operators.preprocessing import Indicators, filled, typical_values
 from dmkb.operators.scaling import SmoothClip
 from dmkb.values.arrays import Floats
@@ -162,9 +164,13 @@ class _Network(Operator):
         enough = np.searchsorted(np.cumsum([len(held) for _, held in parts]), _LEAST_HELD_ROWS) + 1
         parts = parts[: max(self.n_members, int(enough))]
         self.members_ = [Perceptron(widths, waved, self.n_waves, random) for _ in parts]
-        for member, (train, held) in zip(self.members_, parts, strict=True):
+        for done, (member, (train, held)) in enumerate(zip(self.members_, parts, strict=True), 1):
+            began = time.monotonic()
             epochs = self._descend(member, rows[train], targets[train], random)
             self._keep_best(member, epochs, rows[held], targets[held])
+            if done < len(parts) and current_deadline().cuts(time.monotonic() - began):
+                self.members_ = self.members_[:done]
+                break
 
     def _descend(
         self, net: Perceptron, rows: Singles, targets: Any, random: Any
@@ -174,7 +180,9 @@ class _Network(Operator):
         batches, step = max(len(rows) // size, 1), 0
         mean, square = np.zeros_like(net.vector), np.zeros_like(net.vector)
         classifies = is_classifier(self)
-        for _ in range(self.epochs):
+        for epoch in range(self.epochs):
+            if epoch and current_deadline().cuts():
+                return
             for batch in np.array_split(random.permutation(len(rows)), batches):
                 outputs, trace = net.forward(rows[batch])
                 errors = (softmax(outputs, axis=1) if classifies else outputs) - targets[batch]

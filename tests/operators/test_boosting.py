@@ -1,5 +1,7 @@
 """The three boosters behind one operator."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +12,7 @@ from sklearn.model_selection import PredefinedSplit, TimeSeriesSplit
 from xgboost import XGBClassifier, XGBRegressor
 
 from dmkb.operators import BoosterClassifier, BoosterRegressor
+from dmkb.operators.deadline import hurried
 
 LIBRARIES = {
     "lightgbm": (LGBMClassifier, LGBMRegressor, {"n_jobs": 1, "verbose": -1}),
@@ -43,6 +46,28 @@ def test_without_patience_it_is_the_librarys_own_model(boosters):
     y = 1000 * (X[:, 0] + X[:, 1] ** 2)
     ours = BoosterRegressor(boosters[1], patience=None).fit(X, y).predict(X)
     np.testing.assert_allclose(ours, clone(boosters[1]).fit(X, y).predict(X), rtol=1e-4)
+
+
+@pytest.mark.parametrize("patience", [None, 50])
+def test_past_a_deadline_it_is_the_model_of_its_first_rounds(boosters, patience):
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    y = X[:, 0] + X[:, 1] ** 2
+    with hurried(-1) as deadline:
+        cut = BoosterRegressor(boosters[1], patience, n_members=3).fit(X, y)
+    short = BoosterRegressor(clone(boosters[1]).set_params(n_estimators=5), patience, refit=False)
+    assert deadline.has_cut
+    np.testing.assert_allclose(
+        pickle.loads(pickle.dumps(cut)).predict(X), short.fit(X, y).predict(X)
+    )
+
+
+def test_a_distant_deadline_changes_nothing(boosters):
+    X = np.random.default_rng(0).normal(size=(400, 3))
+    model = BoosterRegressor(boosters[1], n_members=2)
+    with hurried(3600) as deadline:
+        ours = model.fit(X, X[:, 0]).predict(X)
+    assert not deadline.has_cut
+    np.testing.assert_array_equal(ours, model.fit(X, X[:, 0]).predict(X))
 
 
 def test_the_unit_of_the_target_does_not_matter(boosters):

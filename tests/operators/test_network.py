@@ -7,6 +7,7 @@ from sklearn.datasets import make_friedman1
 from sklearn.model_selection import PredefinedSplit
 
 from dmkb.operators import NetworkClassifier, NetworkRegressor
+from dmkb.operators.deadline import hurried
 from dmkb.operators.network import Perceptron
 
 
@@ -39,3 +40,14 @@ def test_it_stops_on_the_rows_that_cv_holds_out():
     model = NetworkClassifier(width=8, depth=1, cv=cv)
     assert model.fit(X, agreeing).predict_proba([[1.0]])[0, 1] > 0.95
     assert model.fit(X, contradicting).predict_proba([[1.0]])[0, 1] < 0.85
+
+
+def test_past_a_deadline_one_member_keeps_its_first_epoch():
+    X = np.random.default_rng(0).normal(size=(600, 3))
+    model = NetworkRegressor(width=16, n_members=3)
+    whole = model.fit(X, X[:, 0]).score(X, X[:, 0])
+    with hurried(-1) as deadline:
+        model.fit(X, X[:, 0])
+    assert deadline.has_cut
+    assert len(model.members_) == 1
+    assert 0 < model.score(X, X[:, 0]) < whole

@@ -30,7 +30,8 @@ class Batch:
     builder: Builder
     protocol: Protocol
     time_limit: float | None
-    keeps_models: bool = False
+    # For a fit, which keeps its models: the seconds after which a fold's learner is to stop.
+    allowance: float | None = None
     # By the workflow's position: the seconds of each fold so far, and the first fold that failed.
     spent: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
     failed_at: dict[int, int] = field(default_factory=dict)
@@ -125,7 +126,7 @@ class ProcessExecutor(Executor):
 
     def _fit(self, batch: Batch, position: int, fold: int, stop: Stop) -> FoldResult:
         assert self._process is not None
-        request = "run", batch.workflows[position], fold, batch.keeps_models
+        request = "run", batch.workflows[position], fold, batch.allowance
         seconds = batch.seconds_left(position)
         try:
             result: FoldResult = self._process.ask(request, stop, seconds)

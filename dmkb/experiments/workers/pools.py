@@ -47,7 +47,7 @@ class InlineExecutor(Executor):
         self._fitter = Fitter(batch.builder, batch.table, batch.protocol, Stopwatch())
 
     def _fit(self, batch: Batch, position: int, fold: int, stop: Stop) -> FoldResult:
-        return self._fitter.run(batch.workflows[position], fold, batch.keeps_models)
+        return self._fitter.run(batch.workflows[position], fold, batch.allowance)
 
 
 class InlinePool:

@@ -20,8 +20,8 @@ from dmkb.values.workflow import Workflow
 # Worker processes take this long to start, so a fit of less than twice that does without them.
 _START_SECONDS = 2.5
 # Numbers of folds, each with how many usual tries the time must then hold.
-_FOLDS = ((10, 16), (8, 12), (6, 9), (4, 4))
-_HOLD_OUT_TRIES = 4
+_FOLDS = ((10, 16), (8, 12), (6, 9), (4, 2))
+_HOLD_OUT_TRIES = 2
 # A hold-out of fewer rows would say little, and a smaller sample teach little.
 _LEAST_ROWS = 1_000
 _SAMPLE_STEP = 0.8
@@ -29,9 +29,10 @@ _SAMPLE_STEP = 0.8
 # that the same call gives the same model. More tries would gain it nothing.
 _REPEATABLE_CELLS, _REPEATABLE_SHARE = 5_000, 0.4
 # The end takes a fixed time, so much for each held-out score, and a share of the whole for the
-# features that matter. So much is added for each mebibyte of models, and each estimator saved.
+# features that matter. So much is added for each mebibyte of models, and more if they are saved:
+# for each mebibyte, and each estimator.
 _END_SECONDS, _SCORE_SECONDS, _END_SHARE = 0.3, 1e-5, 0.01
-_MEBIBYTE_SECONDS, _PART_SECONDS = 0.015, 0.004
+_MEBIBYTE_SECONDS, _SAVING_SECONDS, _PART_SECONDS = 0.004, 0.011, 0.004
 _LIKELY_MEMBERS = 6
 _RECORDING_SECONDS = 1.0
 # A forest's tree has about a node for each leaf's worth of rows. Its model is copied several times
@@ -94,8 +95,9 @@ class Budget:
         scores = len(race.held.labels) * max(len(race.held.class_sizes), 1)
         results = [it for run in race.finished for it in run.results.values()]
         mebibytes = sum(len(it.model or b"") for it in results) / MEBIBYTE
-        parts = sum(it.parts for it in results) if self.request.output else 0
-        models = _MEBIBYTE_SECONDS * mebibytes + _PART_SECONDS * parts
+        models = _MEBIBYTE_SECONDS * mebibytes
+        if self.request.output:
+            models += _SAVING_SECONDS * mebibytes + _PART_SECONDS * sum(it.parts for it in results)
         models *= min(_LIKELY_MEMBERS / max(len(race.finished), 1), 1)
         # On a busy machine the end is as much slower as the folds were.
         load = max(sum(it.elapsed for it in results) / (sum(it.seconds for it in results) or 1), 1)

@@ -124,6 +124,10 @@ class _Job:
         if not self._race.finished:
             self._notes.append("No workflow finished all its folds.")
         self._race.stop()
+        if cut := [run.workflow.label for run in self._race.finished if run.is_cut]:
+            self._notes.append(
+                f"More time should help, for learning was cut short in: {'; '.join(cut)}."
+            )
 
     def concluded(self) -> Fit:
         request, budget = self._request, self._budget
@@ -180,14 +184,14 @@ class _Job:
 
     def _record(self, dataset: str, conclusion: Conclusion) -> None:
         race, builder = self._race, self._experience.builder
-        ended = [run for run in race.runs if not run.is_late]
+        ended = [run for run in race.runs if not (run.is_late or run.is_cut)]
         experiments = [
             outcome(
                 dataset, race.protocol, it.workflow, builder, race.held, it.folds, it.failure
             ).experiment
             for it in ended
         ]
-        workflows = [*(run.workflow for run in ended), *conclusion.weights]
+        workflows = [*(run.workflow for run in [*ended, *race.finished]), *conclusion.weights]
         try:
             with self._visit() as store:
                 store.write(

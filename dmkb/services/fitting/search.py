@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from dmkb.ensembles.race import Race, Run
+from dmkb.ensembles.race import HURRIED_SHARE, Race, Run, can_hurry
 from dmkb.mining.ensembling.schedule import Choice
 from dmkb.services.fitting.budget import Budget
 from dmkb.services.fitting.experience import Experience
@@ -22,6 +23,8 @@ from dmkb.values.workflow import Workflow
 MARGIN = 1.15
 # The first must do so more often, since there is no model without it.
 _FIRST_MARGIN = 3.0
+# A learner that can be hurried gets this many times its expected time, or this share of all time.
+_LEEWAY, _LEAST_ALLOWANCE = 2.0, 0.25
 # Once no workflow should remove this share of the error, the time goes to tuning the leaders,
 # until their models fill this much memory.
 _TUNING_GAIN, _MOST_MODEL_BYTES = 2e-5, 1024 * MEBIBYTE
@@ -49,6 +52,7 @@ class Search:
         self._race, self._experience, self._budget = race, experience, budget
         # The processor time to expect of each workflow.
         self._seconds = seconds
+        self._can_hurry = np.array([can_hurry(it) for it in experience.workflows])
         self.entries: dict[Workflow, Entry] = {}
         self._is_exhausted = False
         self._judged = 0
@@ -58,7 +62,7 @@ class Search:
         """`meanwhile` is called once the workers have enough to do."""
         race, budget = self._race, self._budget
         self._enter(at_least=2 * budget.workers)
-        race.submit(budget.deadline, spare=race.open_folds)
+        race.submit(budget.end_of_tries(race), everything=race.fits_each > 1)
         meanwhile()
         while race.open_folds:
             end = budget.end_of_tries(race)
@@ -68,6 +72,7 @@ class Search:
             progress(min(int(time.monotonic() - budget.started), total), total)
             race.submit(end)
             race.collect(end)
+            race.submit(end)
             self._enter(at_least=budget.workers + 1)
 
     def _enter(self, at_least: int) -> None:
@@ -83,7 +88,7 @@ class Search:
             self._is_exhausted = chosen is None
             if chosen:
                 self.entries[chosen[0]] = chosen[1]
-                race.enter(chosen[0])
+                race.enter(chosen[0], self._allowance(chosen[1].column))
 
     def _next(self) -> tuple[Workflow, Entry] | None:
         experience, costs = self._experience, self._costs()
@@ -141,23 +146,36 @@ class Search:
 
     def _costs(self) -> Floats:
         """Return each workflow's time, as a share of the time that is not yet spoken for."""
-        race, budget, seconds = self._race, self._budget, self._seconds
-        expected = {run: seconds[self.entries[run.workflow].column] for run in race.runs}
-        if budget.is_repeatable:
-            left = budget.planned_seconds() - sum(expected.values())
-        else:
-            timed = [run for run in race.runs if run.results]
-            taken = {it: sum(one.elapsed for one in it.results.values()) or 1e-3 for it in timed}
-            whole = {it: taken[it] * race.fits_each / len(it.results) for it in timed}
-            slowness = np.exp(np.median([np.log(whole[it] / expected[it]) for it in timed] or [0]))
-            seconds = seconds * slowness
-            spoken_for = sum(
-                race.share_left(it) * whole.get(it, expected[it] * slowness) for it in race.runs
-            )
-            left = (budget.end_of_tries(race) - time.monotonic()) * budget.workers - spoken_for
+        seconds, left = self._outlook()
         # A fold has one core, however many are idle.
-        longest = max(budget.workers / race.fits_each, 1)
-        return np.asarray(MARGIN * longest * seconds / max(left, 1e-3))
+        longest = max(self._budget.workers / self._race.fits_each, 1)
+        costs = MARGIN * longest * seconds / max(left, 1e-3)
+        if self._budget.is_repeatable:
+            return costs
+        return np.where(self._can_hurry & (costs * HURRIED_SHARE <= 1), np.fmin(costs, 1), costs)
+
+    def _allowance(self, column: int) -> float:
+        if self._budget.is_repeatable:
+            return math.inf
+        least = _LEAST_ALLOWANCE * self._budget.request.seconds * self._budget.workers
+        return max(_LEEWAY * float(self._outlook()[0][column]), least)
+
+    def _outlook(self) -> tuple[Floats, float]:
+        """Return the seconds to expect of each workflow here, and those not yet spoken for."""
+        race, budget, seconds = self._race, self._budget, self._seconds
+        columns = {run: self.entries[run.workflow].column for run in race.runs}
+        if budget.is_repeatable:
+            return seconds, budget.planned_seconds() - sum(seconds[list(columns.values())])
+        whole = {it: max(it.fold_seconds, 1e-3) * race.fits_each for it in race.runs if it.results}
+        lags = np.log([whole[it] / seconds[columns[it]] for it in whole])
+        # The table decides how many rounds a learner runs, which says nothing of the other kind.
+        kinds = self._can_hurry[[columns[it] for it in whole]]
+        lag = [np.median([*lags[kinds == kind], np.median([*lags, 0])]) for kind in (False, True)]
+        seconds = seconds * np.exp(np.where(self._can_hurry, lag[1], lag[0]))
+        spoken_for = sum(
+            race.share_left(it) * whole.get(it, seconds[columns[it]]) for it in race.runs
+        )
+        return seconds, (budget.end_of_tries(race) - time.monotonic()) * budget.workers - spoken_for
 
     def _reason(self, choice: Choice) -> str:
         if choice.witness is None:

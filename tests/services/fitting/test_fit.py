@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from distributed import LocalCluster
+from lightgbm import LGBMRegressor
 from places import ROOT
 from sklearn.datasets import make_friedman1
 from sklearn.ensemble import ExtraTreesRegressor
@@ -22,7 +23,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from dmkb import DmkbError, DmkbWarning, KnowledgeGraph, load_model, plots
 from dmkb.ensembles.race import Race
-from dmkb.operators import MeanModeImputer, NominalEncoder
+from dmkb.operators import BoosterRegressor, MeanModeImputer, NominalEncoder
 from dmkb.services.fitting import budget
 
 pytestmark = pytest.mark.slow
@@ -245,6 +246,16 @@ def test_no_try_starts_after_the_time_is_up(graph, monkeypatch):
     found = fitted(graph, rare(200, 0)[0], space=space, seconds=40)
     assert 36 <= found.seconds <= 40
     assert 3 <= sum(it.score is not None for it in found.leaderboard) <= 10
+
+
+def test_an_endless_learner_gives_a_model_and_is_no_experiment(graph):
+    X, y = make_friedman1(1_000, random_state=0)
+    endless = BoosterRegressor(LGBMRegressor(n_estimators=10**8, verbose=-1), patience=None)
+    found = fitted(graph, X, y, space=[endless], seconds=3, name="endless")
+    new, truth = make_friedman1(1_000, random_state=1)
+    assert root_mean_squared_error(truth, found.model.predict(new)) < truth.std() / 2
+    assert "learning was cut short" in " ".join(found.notes)
+    assert graph.datasets().set_index("name").loc["endless", "experiments"] == 0
 
 
 def test_spare_time_tunes_the_leaders(graph):
