@@ -61,6 +61,10 @@ class OutOfTime(Exception):
     """The request used more time than it was allowed."""
 
 
+class OutOfMemory(Exception):
+    """The request took more memory than it was allowed."""
+
+
 class Crashed(Exception):
     """The process ended by itself. The message says how."""
 
@@ -84,14 +88,20 @@ class WorkerProcess:
     def is_alive(self) -> bool:
         return self._reader.is_alive()
 
-    def ask(self, request: object, stop: Stop, seconds: float | None = None) -> Any:
-        """Send a request and wait for the reply, for at most `seconds` of the process's time."""
+    def ask(
+        self, request: object, stop: Stop, seconds: float | None = None, memory: int | None = None
+    ) -> Any:
+        """Send a request and wait for the reply, for at most `seconds` of the process's time.
+
+        The process may grow by `memory` bytes meanwhile.
+        """
         assert self._process.stdin is not None
         try:
             clock = _Clock(self._process.pid)
+            most = None if memory is None else self._resident_bytes() + memory
             pickle.dump(request, self._process.stdin)
             self._process.stdin.flush()
-            reply = self._wait(stop, clock, seconds)
+            reply = self._wait(stop, clock, seconds, most)
         except (OSError, psutil.NoSuchProcess):
             reply = _ENDED
         except BaseException:
@@ -109,7 +119,10 @@ class WorkerProcess:
         with suppress(OSError):  # A request may be left in its buffer.
             self._process.stdin.close()
 
-    def _wait(self, stop: Stop, clock: _Clock, seconds: float | None) -> Any:
+    def _resident_bytes(self) -> int:
+        return int(psutil.Process(self._process.pid).memory_info().rss)
+
+    def _wait(self, stop: Stop, clock: _Clock, seconds: float | None, most: int | None) -> Any:
         while not stop():
             with suppress(queue.Empty):
                 reply = self._replies.get(timeout=_POLL_SECONDS)
@@ -118,6 +131,8 @@ class WorkerProcess:
                 clock.pause(reply.begins)
             if seconds is not None and clock.read() > seconds:
                 raise OutOfTime
+            if most is not None and self._resident_bytes() > most:
+                raise OutOfMemory
         raise Stopped
 
     def _start_and_read(self, started: Future[subprocess.Popen[bytes]]) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 from dmkb.ensembles.calibration import Scaling
 from dmkb.ensembles.ensemble import Member, raw_output
 from dmkb.experiments.estimators import FittedWorkflow
-from dmkb.experiments.results import ALL_ROWS, FoldResult, joined, limit_passed
+from dmkb.experiments.results import ALL_ROWS, PAST_MEMORY, FoldResult, joined, limit_passed
 from dmkb.experiments.workers.executors import Batch, Task
 from dmkb.experiments.workers.pools import Pool
 from dmkb.operators.deadline import HEEDING
@@ -72,6 +72,11 @@ class Run:
         return any(it.is_cut for it in self.results.values())
 
     @property
+    def is_experiment(self) -> bool:
+        """Whether it tells of the workflow, and not of this fit's time or memory."""
+        return not (self.is_late or self.is_cut or self.failure == PAST_MEMORY)
+
+    @property
     def fold_seconds(self) -> float:
         """The mean time of its folds so far on the clock, or NaN."""
         return float(np.mean([it.elapsed for it in self.results.values()] or [np.nan]))
@@ -102,9 +107,15 @@ class Race:
     """With `refits`, each workflow is also fitted on all rows, and that model is the one kept."""
 
     def __init__(
-        self, pool: Pool, table: Table, protocol: Protocol, builder: Builder, refits: bool
+        self,
+        pool: Pool,
+        table: Table,
+        protocol: Protocol,
+        builder: Builder,
+        refits: bool,
+        memory_limit: int | None,
     ) -> None:
-        self._pool, self._builder = pool, builder
+        self._pool, self._builder, self._memory_limit = pool, builder, memory_limit
         self.table, self.protocol = table, protocol
         self.folds = assign_folds(table, protocol)
         self.held = HeldOut.of(table.labels, self.folds.of_row)
@@ -154,7 +165,7 @@ class Race:
                 allowance = max(allowance, _FIRST_SECONDS)
             number = next(self._numbers)
             self._submitted[number] = run
-            shared = self._builder, self.protocol, limit, allowance
+            shared = self._builder, self.protocol, limit, allowance, self._memory_limit
             self._pool.submit(Task(Batch(number, self.table, [run.workflow], *shared), [fold]))
 
     def collect(self, deadline: float) -> None:

@@ -19,6 +19,8 @@ from dmkb.workflows.building import Builder
 
 # In place of a fold's number: learn from every row, and hold out none.
 ALL_ROWS = -2
+# The failure of a fold that passed its limit of memory.
+PAST_MEMORY = "It needs too much memory for so many rows."
 
 
 @dataclass(frozen=True, eq=False)

@@ -102,7 +102,7 @@ class _Booster(Operator):
 
     def _frame(self, values: Floats) -> pd.DataFrame:
         """Give the columns plain names, and make an unseen nominal value a missing one."""
-        frame = pd.DataFrame(values.clip(-_LARGEST, _LARGEST)).add_prefix("x")
+        frame = pd.DataFrame(values.clip(-_LARGEST, _LARGEST), copy=False).add_prefix("x")
         for position, seen in self.categories_.items():
             codes = np.where(values[:, position] < len(seen), values[:, position], -1).astype(int)
             levels = pd.RangeIndex(max(len(seen), 1))
@@ -167,8 +167,13 @@ def _library(model: Any) -> str | None:
 
 def _is_learnable(values: Floats, target: NDArray[Any]) -> bool:
     """The libraries refuse a constant target, and CatBoost a table of constant features."""
-    single = np.nan_to_num(values.clip(-_LARGEST, _LARGEST), nan=-2 * _LARGEST).astype(np.float32)
-    return bool(np.ptp(target.astype(np.float32)) > 0 and (single != single[0]).any())
+    columns = (np.nan_to_num(it.clip(-_LARGEST, _LARGEST), nan=-2 * _LARGEST) for it in values.T)
+    return _varies(target) and any(map(_varies, columns))
+
+
+def _varies(values: NDArray[Any]) -> bool:
+    single = values.astype(np.float32)
+    return bool((single != single[0]).any())
 
 
 def _fitted(model: Any, frame: pd.DataFrame, target: NDArray[Any], stop: Any = None) -> Any:

@@ -165,13 +165,13 @@ class MixedEncoder(TransformerMixin, Operator):  # type: ignore[misc]
                 if not is_held.all():
                     encoders = self._fit_encoders(codes[~is_held], target[~is_held])
                     means[is_held] = _target_means(encoders, codes[is_held])
-        return np.hstack([self._plain(values), means])
+        return np.hstack([*self._plain(values), means])
 
     def transform(self, X: Any) -> Floats:
         """Return X as an array of numbers."""
         values = self._read_features(X)
         means = [_target_means(self._encoders, values[:, self._many])] if self._many else []
-        return np.hstack([self._plain(values), *means])
+        return np.hstack([*self._plain(values), *means])
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
         """Return the columns' names, with `column=value` for an indicator."""
@@ -207,9 +207,9 @@ class MixedEncoder(TransformerMixin, Operator):  # type: ignore[misc]
         encoder = TargetEncoder(target_type="continuous", smooth=_PRIOR_ROWS)
         return [clone(encoder).set_output(transform="default").fit(codes, it) for it in columns]
 
-    def _plain(self, values: Floats) -> Floats:
+    def _plain(self, values: Floats) -> list[NDArray[Any]]:
         expanded = filled(self._indicators.with_gaps(values, self.categories_), self._fills)
-        return np.hstack([expanded, np.isnan(values[:, self._incomplete])])
+        return [expanded, np.isnan(values[:, self._incomplete])]
 
 
 def _target_means(encoders: list[Any], codes: Floats) -> Floats:

@@ -49,6 +49,10 @@ _LEAST_HELD_ROWS = 50
 _ROWS_AT_ONCE = 2048
 
 
+def _blocks(rows: NDArray[Any]) -> list[NDArray[Any]]:
+    return np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
+
+
 class Perceptron:
     """Layers with SiLU between them. All parameters lie in one vector, so a step is a few calls.
 
@@ -79,8 +83,7 @@ class Perceptron:
         self.decays = np.repeat([decays for _, _, decays in parts], sizes).astype(np.float32)
 
     def outputs(self, rows: NDArray[Any]) -> Floats:
-        blocks = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
-        return np.vstack([self.forward(block)[0] for block in blocks], dtype=np.float64)
+        return np.vstack([self.forward(block)[0] for block in _blocks(rows)], dtype=np.float64)
 
     def forward(self, rows: Singles) -> tuple[Singles, Any]:
         """Return the outputs, and what `gradient` needs to know of the way there."""
@@ -156,8 +159,7 @@ class _Network(Operator):
         self._clip = SmoothClip.of(expanded)
         rows, targets = self._rows(values), targets.astype(np.float32)
         # A line is all that a column of two values needs, and its gaps are a third.
-        n_values = 1 + (np.diff(np.sort(rows, axis=0), axis=0) > 0).sum(axis=0)
-        waved = np.flatnonzero((n_values > 3) & (self.n_waves > 0))
+        waved = np.flatnonzero([self.n_waves and len(np.unique(it)) > 3 for it in rows.T])
         widths = [rows.shape[1], *[self.width] * self.depth, targets.shape[1]]
         random, everything = check_random_state(self.random_state), np.arange(len(rows))
         parts = holdouts(self.cv, labels, len(rows), random) or [(everything, everything)]
@@ -217,8 +219,9 @@ class _Network(Operator):
         net.vector = best
 
     def _rows(self, values: Floats) -> Singles:
-        expanded = filled(self._indicators.with_gaps(values, self.categories_), self._fills)
-        return self._clip.apply(expanded).astype(np.float32)
+        blocks = (self._indicators.with_gaps(it, self.categories_) for it in _blocks(values))
+        clipped = (self._clip.apply(filled(it, self._fills)) for it in blocks)
+        return np.vstack([it.astype(np.float32) for it in clipped])
 
     def _outputs(self, values: Floats) -> Floats:
         """Return members by rows by outputs."""

@@ -157,10 +157,12 @@ class Indicators:
         return expanded
 
     def with_gaps(self, values: Floats, categories: Categories) -> Floats:
-        """Expand the values, with NaN in all indicators of a missing or unseen one."""
-        counts = np.full(values.shape[1], np.inf)
-        counts[list(categories)] = [len(seen) for seen in categories.values()]
-        return np.where((values < counts)[:, self.sources], self.expand(values), np.nan)
+        """Do as `expand`, with NaN in all indicators of a missing or unseen value."""
+        expanded = self.expand(values)
+        for position, seen in categories.items():
+            unknown = ~(values[:, position] < len(seen))
+            expanded[np.ix_(unknown, self.sources == position)] = np.nan
+        return expanded
 
     def names(self, names: Any, categories: Categories) -> list[str]:
         """Name the expanded columns, given the names of the original ones."""

@@ -10,6 +10,8 @@ from dmkb.operators.base import Operator
 from dmkb.values.arrays import Floats
 
 _BOUND = 3.0
+# So that a long table is not copied several times over.
+_ROWS_AT_ONCE = 8192
 
 
 class SmoothClipScaler(OneToOneFeatureMixin, TransformerMixin, Operator):  # type: ignore[misc]
@@ -47,11 +49,16 @@ class SmoothClip:
     def of(cls, values: Floats) -> Self:
         gaps = np.isnan(values)
         quantile: Any = np.nanquantile if gaps.any() else np.quantile
-        known = np.where(gaps.all(axis=0), 0.0, values)
+        is_empty = gaps.all(axis=0)
+        known = np.where(is_empty, 0.0, values) if is_empty.any() else values
         low, first, median, third, high = quantile(known, [0, 0.25, 0.5, 0.75, 1], axis=0)
         spreads = np.where(third > first, third - first, (high - low) / 2)
         return cls(median, np.where(spreads > 0, spreads, np.inf))
 
     def apply(self, values: Floats) -> Floats:
-        scaled = np.nan_to_num((values - self.medians) / self.spreads)
-        return np.asarray(scaled / np.hypot(1, scaled / _BOUND))
+        scaled = values - self.medians
+        for start in range(0, len(scaled), _ROWS_AT_ONCE):
+            block = scaled[start : start + _ROWS_AT_ONCE]
+            block[:] = np.nan_to_num(block / self.spreads)
+            block /= np.hypot(1, block / _BOUND)
+        return scaled

@@ -1,11 +1,13 @@
 """Worker processes. Each takes seconds to start, so a test asks several things of one."""
 
+import math
 import os
 import signal
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from dataclasses import replace
 
 import psutil
@@ -15,11 +17,14 @@ from pyoxigraph import NamedNode
 from sklearn.datasets import load_iris
 
 from dmkb import KnowledgeGraph
+from dmkb.ensembles.race import Race
 from dmkb.experiments.runner import Runner
+from dmkb.experiments.workers.pools import ProcessPool
 from dmkb.graph.store import Change
 from dmkb.graph.terms import describe
 from dmkb.graph.vocabulary import DMOP, KG, RDF, graph_named
 from dmkb.services.spaces import load_space
+from dmkb.validation.folds import protocol_for
 from dmkb.values.errors import DmkbError
 
 pytestmark = pytest.mark.slow
@@ -57,6 +62,25 @@ def test_a_workflow_that_hangs_or_crashes_fails_alone(builder, numeric_table, mo
         None,
     ]
     assert psutil.Process().children() == before
+
+
+def test_a_try_that_needs_too_much_memory_fails_alone_and_is_no_experiment(builder, numeric_table):
+    protocol = protocol_for(numeric_table.split.design, 3, 0)
+    with closing(ProcessPool(1)) as pool:
+        race = Race(pool, numeric_table, protocol, builder, False, 100_000_000)
+        for workflow in load_space('steps = [["Hungry", "GaussianNB"]]', builder).workflows:
+            race.enter(workflow, math.inf)
+
+        def has_run():
+            race.submit(math.inf)
+            race.collect(math.inf)
+            return not race.open_folds
+
+        wait_until(has_run)
+    assert [(it.failure, it.is_experiment) for it in race.runs] == [
+        ("It needs too much memory for so many rows.", False),
+        (None, True),
+    ]
 
 
 def test_a_budget_stops_the_work_and_leaves_the_runner_usable(builder, numeric_table):

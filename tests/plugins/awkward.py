@@ -36,6 +36,12 @@ class Sleeping(_Constant):
         time.sleep(600)
 
 
+class Hungry(_Constant):
+    def misbehave(self):
+        self.hoard_ = np.ones(25_000_000)
+        time.sleep(600)
+
+
 class Crashing(_Constant):
     def misbehave(self):
         os.kill(os.getpid(), signal.SIGKILL)

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from dmkb.experiments.results import FoldResult, past_limit
-from dmkb.processes import Crashed, OutOfTime, Stop, WorkerProcess
+from dmkb.experiments.results import PAST_MEMORY, FoldResult, past_limit
+from dmkb.processes import Crashed, OutOfMemory, OutOfTime, Stop, WorkerProcess
 from dmkb.values.errors import DmkbError
 from dmkb.values.experiment import Protocol
 from dmkb.values.table import Table
@@ -32,6 +32,8 @@ class Batch:
     time_limit: float | None
     # For a fit, which keeps its models: the seconds after which a fold's learner is to stop.
     allowance: float | None = None
+    # The bytes that one fold may take, in a worker process.
+    memory_limit: int | None = None
     # By the workflow's position: the seconds of each fold so far, and the first fold that failed.
     spent: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
     failed_at: dict[int, int] = field(default_factory=dict)
@@ -129,10 +131,13 @@ class ProcessExecutor(Executor):
         request = "run", batch.workflows[position], fold, batch.allowance
         seconds = batch.seconds_left(position)
         try:
-            result: FoldResult = self._process.ask(request, stop, seconds)
+            result: FoldResult = self._process.ask(request, stop, seconds, batch.memory_limit)
         except OutOfTime:
             self.close()
             return _out_of_time(batch, fold, seconds or 0.0)
+        except OutOfMemory:
+            self.close()
+            return FoldResult(fold, 0.0, failure=PAST_MEMORY)
         except Crashed as error:
             self.close()
             return FoldResult(fold, 0.0, failure=f"Its process crashed ({error})")

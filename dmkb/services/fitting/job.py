@@ -36,6 +36,7 @@ from dmkb.validation.leaks import find_leaks
 from dmkb.values.arrays import Flags
 from dmkb.values.errors import DmkbError, StoreError, StoreInUseError, warn
 from dmkb.values.experiment import HOLD_OUT
+from dmkb.values.limits import MAX_FOLD_BYTES
 from dmkb.values.options import option
 from dmkb.values.progress import Progress
 from dmkb.values.read_options import ReadOptions
@@ -97,7 +98,8 @@ class _Job:
         table = whole if rows == len(whole.labels) else _only(whole, rows, data.sample_seed)
         # The latest rows must not be left out of a model, and a readable model is one model.
         refits = table.split.times is not None or experience.is_single
-        self._race = Race(pool, table, protocol, experience.builder, refits)
+        memory = MAX_FOLD_BYTES if request.space is None else None
+        self._race = Race(pool, table, protocol, experience.builder, refits, memory)
         seconds = experience.seconds(measures | {"n_instances": rows}, protocol)
         seconds *= self._race.fits_each / self._race.folds.count
         small = is_feasible & np.array([fits_in_memory(it, rows) for it in experience.workflows])
@@ -184,7 +186,7 @@ class _Job:
 
     def _record(self, dataset: str, conclusion: Conclusion) -> None:
         race, builder = self._race, self._experience.builder
-        ended = [run for run in race.runs if not (run.is_late or run.is_cut)]
+        ended = [run for run in race.runs if run.is_experiment]
         experiments = [
             outcome(
                 dataset, race.protocol, it.workflow, builder, race.held, it.folds, it.failure
