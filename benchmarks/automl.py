@@ -23,6 +23,8 @@ from dmkb import KnowledgeGraph
 
 SAMPLE, OF_THOSE_LONGER = 30, 12
 HELD_SHARE, RESAMPLES = 0.25, 200
+# A side that takes this many times its seconds is stopped, and is not compared on that table.
+PATIENCE = 10
 OURS = ("dmkb", "dmkb without boosting", "dmkb with a fixed list")
 PEERS = ("AutoGluon", "FLAML", "CatBoost")
 LONGER = "AutoGluon best"
@@ -69,8 +71,11 @@ def measure(entry: dict, side: str, python: str, seconds: float, folder: Path, k
     job = {"side": side, "target": target, "metric": metric, "seconds": seconds}
     job["leave_out"] = entry["study"] if known else None
     program = [python, str(Path(__file__).with_name("automl_sides.py")), json.dumps(job)]
-    ran = subprocess.run(program, cwd=folder, capture_output=True, text=True)
-    found = {"table": entry["name"], "side": side, "metric": metric}
+    found, limit = {"table": entry["name"], "side": side, "metric": metric}, PATIENCE * seconds
+    try:
+        ran = subprocess.run(program, cwd=folder, capture_output=True, text=True, timeout=limit)
+    except subprocess.TimeoutExpired:
+        return found | {"failure": f"It was stopped after {limit:g} s."}
     if ran.returncode:
         return found | {"failure": ran.stderr.strip().splitlines()[-1]}
     said, random = pd.read_parquet(folder / "said.parquet"), np.random.default_rng(0)
@@ -107,7 +112,7 @@ def summary(results: pd.DataFrame) -> str:
             errors.map("{:.4g}".format).to_string(),
             pd.DataFrame(rows, columns=columns).round(3).to_string(index=False),
             f"Seconds:\n{times}",
-            f"The estimate holds the test score on {held.sum()} of {len(held)} tables.",
+            f"The estimate holds the test score on {held.sum():.0f} of {len(held)} tables.",
             *(f"{it.side} failed on {it.table}: {it.failure}" for it in failures.itertuples()),
         ]
     )
