@@ -19,11 +19,11 @@ from dmkb.experiments.estimators import FittedWorkflow
 from dmkb.experiments.results import ALL_ROWS, PAST_MEMORY, FoldResult, joined, limit_passed
 from dmkb.experiments.workers.executors import Batch, Task
 from dmkb.experiments.workers.pools import Pool
-from dmkb.operators.deadline import HEEDING
 from dmkb.validation.folds import assign_folds
 from dmkb.validation.metrics import HeldOut
 from dmkb.values.arrays import Floats
 from dmkb.values.experiment import Protocol
+from dmkb.values.operator import HEEDING_DEADLINES
 from dmkb.values.table import Table
 from dmkb.values.workflow import Workflow
 from dmkb.workflows.building import Builder
@@ -40,7 +40,7 @@ HURRIED_SHARE = 0.5
 
 
 def can_hurry(workflow: Workflow) -> bool:
-    return any(step.operator.startswith(HEEDING) for step in workflow.body.walk())
+    return any(step.operator.startswith(HEEDING_DEADLINES) for step in workflow.body.walk())
 
 
 @dataclass(eq=False)

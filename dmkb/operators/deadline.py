@@ -10,9 +10,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
-# How the names of the operators that heed it begin.
-HEEDING = ("dmkb.operators.Booster", "dmkb.operators.Network")
-
 
 @dataclass
 class Deadline:

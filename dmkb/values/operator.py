@@ -12,6 +12,8 @@ from dmkb.values.workflow import Block, Step, Workflow
 
 # The wrapper that decides as if the classes were equally common.
 BALANCING = "dmkb.operators.BalancedPriorClassifier"
+# How the names begin of the learners that stop at a deadline, with what they have learnt by then.
+HEEDING_DEADLINES = ("dmkb.operators.Booster", "dmkb.operators.Network")
 
 
 @dataclass(frozen=True)
