@@ -20,6 +20,8 @@ from dmkb.values.task import CLASSIFICATION, REGRESSION, Task
 _SECONDS_A_DAY = 86_400
 # Dates count days as spreadsheets do, in which this is 1 January 1970.
 _UNIX_EPOCH = 25_569
+# At a time, so that a long table is not copied whole.
+_HASHED_CELLS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,9 +87,11 @@ class Table:
     @cached_property
     def iri(self) -> str:
         """The identity of the content and its split, whatever the format or the columns' names."""
-        # One bit pattern for every NaN, and for both zeros.
-        values = np.where(np.isnan(self.features), np.nan, self.features + 0.0)
-        digest = hashlib.sha256(np.ascontiguousarray(values, dtype="<f8").data)
+        digest = hashlib.sha256()
+        for block in np.array_split(self.features, self.features.size // _HASHED_CELLS + 1):
+            # One bit pattern for every NaN, and for both zeros.
+            values = np.where(np.isnan(block), np.nan, block + 0.0)
+            digest.update(values.astype("<f8").tobytes())
         is_regression = self.task == REGRESSION
         for mark, column, dtype in (
             (b"regression" * is_regression, self.labels + 0, "<f8" if is_regression else "<i8"),
