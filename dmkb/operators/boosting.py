@@ -89,7 +89,9 @@ class _Booster(Operator):
         seconds *= growth**2 * best / (best + (self.patience or 0))
         if self.refit and not deadline.cuts(seconds):
             last = _with_rounds(self.estimators_[0], round(np.mean(rounds)))
-            self.estimators_ = [_fitted(last, frame, target)]
+            _fitted(last, frame, target)
+            # One that was cut short has fewer rounds than those that were stopped.
+            self.estimators_ = self.estimators_ if deadline.has_cut else [last]
 
     def _outputs(self, method: str, values: Floats) -> Floats:
         """Return the members' mean probabilities or predictions."""
@@ -220,7 +222,9 @@ def _fit_catboost(model: Any, frame: pd.DataFrame, target: Any, stop: Any, is_cu
     options = {"eval_set": stop[:2], "early_stopping_rounds": stop[2]} if stop else {}
     hurry = SimpleNamespace(after_iteration=lambda state: not is_cut(state.iteration))
     nominal = frame.select_dtypes("category").columns.tolist()
-    model.fit(frame, target, cat_features=nominal, callbacks=[hurry], **options)
+    if model.get_param("task_type") != "GPU":  # There it takes no callbacks.
+        options["callbacks"] = [hurry]
+    model.fit(frame, target, cat_features=nominal, **options)
 
 
 def _best_rounds(model: Any) -> int:
