@@ -46,8 +46,9 @@ def read_dataset(
             them open. Without it, the target holds classes, and rows are independent.
     """
     reading = _read(read_grid(path, options), options, infer)
-    # Arrow would keep the memory of the cells, which is twice that of the table.
+    # Arrow and the C library would each keep the memory of the cells, twice that of the table.
     pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()
     return reading
 
 
