@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from dmkb.values.arrays import Flags, Floats, Integers
@@ -17,6 +18,7 @@ from dmkb.values.arrays import Flags, Floats, Integers
 Categories = Mapping[int, tuple[Hashable, ...]]
 
 _BOOLEAN = (False, True)
+_ROWS_AT_ONCE = 2048
 
 
 def find_categories(frame: pd.DataFrame) -> Categories:
@@ -58,6 +60,11 @@ def encode_frame(frame: pd.DataFrame, categories: Categories) -> Floats:
     if boolean:
         columns[boolean] = frame.iloc[:, boolean].to_numpy().T
     return columns.T
+
+
+def row_blocks(rows: NDArray[Any]) -> list[NDArray[Any]]:
+    """Return views of a few rows each, so that work on a long table does not copy it whole."""
+    return np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
 
 
 def numeric_mask(n_features: int, categories: Categories) -> Flags:

@@ -25,6 +25,7 @@ from dmkb.operators.base import (
     check_splitting,
     holdouts,
 )
+from dmkb.operators.columns import row_blocks
 from dmkb.operators.deadline import current_deadline
 from dmkb.operators.preprocessing import Indicators, filled, typical_values
 from dmkb.operators.scaling import SmoothClip
@@ -46,11 +47,6 @@ _EMBEDDING_WIDTH = 4
 _PRIOR_ROWS = 10
 # One network stopped on fewer rows than these is erratic, so further splits add members.
 _LEAST_HELD_ROWS = 50
-_ROWS_AT_ONCE = 2048
-
-
-def _blocks(rows: NDArray[Any]) -> list[NDArray[Any]]:
-    return np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
 
 
 class Perceptron:
@@ -83,7 +79,7 @@ class Perceptron:
         self.decays = np.repeat([decays for _, _, decays in parts], sizes).astype(np.float32)
 
     def outputs(self, rows: NDArray[Any]) -> Floats:
-        return np.vstack([self.forward(block)[0] for block in _blocks(rows)], dtype=np.float64)
+        return np.vstack([self.forward(block)[0] for block in row_blocks(rows)], dtype=np.float64)
 
     def forward(self, rows: Singles) -> tuple[Singles, Any]:
         """Return the outputs, and what `gradient` needs to know of the way there."""
@@ -219,7 +215,7 @@ class _Network(Operator):
         net.vector = best
 
     def _rows(self, values: Floats) -> Singles:
-        blocks = (self._indicators.with_gaps(it, self.categories_) for it in _blocks(values))
+        blocks = (self._indicators.with_gaps(it, self.categories_) for it in row_blocks(values))
         clipped = (self._clip.apply(filled(it, self._fills)) for it in blocks)
         return np.vstack([it.astype(np.float32) for it in clipped])
 

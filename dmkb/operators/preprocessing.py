@@ -152,8 +152,7 @@ class Indicators:
             return values
         expanded = values.take(self.sources, axis=1)
         for position, kept in self.codes.items():
-            start = np.searchsorted(self.sources, position)
-            expanded[:, start : start + len(kept)] = values[:, position, None] == kept
+            expanded[:, self._span(position)] = values[:, position, None] == kept
         return expanded
 
     def with_gaps(self, values: Floats, categories: Categories) -> Floats:
@@ -161,7 +160,7 @@ class Indicators:
         expanded = self.expand(values)
         for position, seen in categories.items():
             unknown = ~(values[:, position] < len(seen))
-            expanded[np.ix_(unknown, self.sources == position)] = np.nan
+            expanded[unknown, self._span(position)] = np.nan
         return expanded
 
     def names(self, names: Any, categories: Categories) -> list[str]:
@@ -173,6 +172,9 @@ class Indicators:
             else:
                 expanded.append(name)
         return expanded
+
+    def _span(self, position: int) -> slice:
+        return slice(*np.searchsorted(self.sources, [position, position + 1]))
 
 
 def _frequent_codes(column: Floats, n_values: int, limit: int) -> Integers:

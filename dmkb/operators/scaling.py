@@ -7,11 +7,10 @@ import numpy as np
 from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 
 from dmkb.operators.base import Operator
+from dmkb.operators.columns import row_blocks
 from dmkb.values.arrays import Floats
 
 _BOUND = 3.0
-# So that a long table is not copied several times over.
-_ROWS_AT_ONCE = 8192
 
 
 class SmoothClipScaler(OneToOneFeatureMixin, TransformerMixin, Operator):  # type: ignore[misc]
@@ -57,8 +56,7 @@ class SmoothClip:
 
     def apply(self, values: Floats) -> Floats:
         scaled = values - self.medians
-        for start in range(0, len(scaled), _ROWS_AT_ONCE):
-            block = scaled[start : start + _ROWS_AT_ONCE]
+        for block in row_blocks(scaled):
             block[:] = np.nan_to_num(block / self.spreads)
             block /= np.hypot(1, block / _BOUND)
         return scaled
