@@ -32,6 +32,8 @@ Stop = Callable[[], bool]
 Send = Callable[[object], None]
 
 _POLL_SECONDS = 0.1
+# The first that sends and receives an array without a copy of it.
+_PROTOCOL = 5
 _ENDED = object()
 _PR_SET_PDEATHSIG = 1
 
@@ -99,7 +101,7 @@ class WorkerProcess:
         try:
             clock = _Clock(self._process.pid)
             most = None if memory is None else self._resident_bytes() + memory
-            pickle.dump(request, self._process.stdin)
+            pickle.dump(request, self._process.stdin, _PROTOCOL)
             self._process.stdin.flush()
             reply = self._wait(stop, clock, seconds, most)
         except (OSError, psutil.NoSuchProcess):
@@ -219,7 +221,7 @@ def _work(module: str, parent: int) -> None:
     os.dup2(nothing, 1)
 
     def send(reply: object) -> None:
-        pickle.dump(reply, replies)
+        pickle.dump(reply, replies, _PROTOCOL)
         replies.flush()
 
     # What the libraries define lasts, so it is no use to look for garbage among it.

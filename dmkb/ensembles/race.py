@@ -50,6 +50,8 @@ class Run:
     workflow: Workflow
     # The seconds after which each fold's learner is to stop, if it can.
     allowance: float
+    # The bytes that each fold may take.
+    memory_limit: int | None
     results: dict[int, FoldResult] = field(default_factory=dict)
     failure: str | None = None
     # Given up for want of time, which says nothing against the workflow.
@@ -147,7 +149,7 @@ class Race:
 
     def enter(self, workflow: Workflow, seconds: float) -> None:
         """A learner that can be hurried gets at most `seconds` for all its folds."""
-        self.runs.append(run := Run(workflow, seconds / self.fits_each))
+        self.runs.append(run := Run(workflow, seconds / self.fits_each, self._memory_limit))
         self._waiting.extend((run, fold) for fold in self._steps)
 
     def submit(self, deadline: float, everything: bool = False) -> None:
@@ -165,7 +167,7 @@ class Race:
                 allowance = max(allowance, _FIRST_SECONDS)
             number = next(self._numbers)
             self._submitted[number] = run
-            shared = self._builder, self.protocol, limit, allowance, self._memory_limit
+            shared = self._builder, self.protocol, limit, allowance, run.memory_limit
             self._pool.submit(Task(Batch(number, self.table, [run.workflow], *shared), [fold]))
 
     def collect(self, deadline: float) -> None:
@@ -190,9 +192,16 @@ class Race:
         """Return how many of a run's waiting folds one worker must do in a row."""
         return math.ceil(sum(it is run for it, _ in self._waiting) / self._pool.width)
 
+    def _is_last_hope(self, run: Run) -> bool:
+        """Tell whether the fit would end without a model if this run were given up."""
+        return not any(it.has_model or self.share_left(it) for it in self.runs if it is not run)
+
     def _add(self, run: Run, results: Sequence[FoldResult], deadline: float) -> None:
         (result,) = results
-        if result.failure:
+        if result.failure == PAST_MEMORY and self._is_last_hope(run):
+            run.memory_limit = None
+            self._waiting.appendleft((run, result.fold))
+        elif result.failure:
             run.is_late = limit_passed(result.failure) is not None
             run.failure = None if run.is_late else result.failure
         else:

@@ -40,26 +40,25 @@ def sampled_rows(table: Table, max_rows: int, seed: int) -> Integers:
 
 def sample(table: Table, max_rows: int, seed: int) -> Table:
     """Return the table of `sampled_rows`, which knows only the names that occur in them."""
-    rows = sampled_rows(table, max_rows, seed)
-    labels, class_names = table.labels[rows], table.class_names
-    if class_names:
-        classes = Factor(table.labels, class_names).only(rows)
-        labels, class_names = classes.codes, classes.names
-    features, categories = table.features[rows], {}
+    return recoded(table.only(sampled_rows(table, max_rows, seed)))
+
+
+def recoded(table: Table) -> Table:
+    """Return the table without the names that have no row. If there are none, nothing is copied."""
+    rows = np.arange(len(table.labels))
+    if table.class_names:
+        classes = Factor(table.labels, table.class_names).only(rows)
+        table = replace(table, labels=classes.codes, class_names=classes.names)
+    features, categories = table.features, {}
     for position, names in table.categories.items():
         codes = np.nan_to_num(table.features[:, position], nan=-1).astype(np.int64)
         factor = Factor(codes, names).only(rows)
-        features[:, position] = np.where(factor.codes < 0, np.nan, factor.codes)
+        if factor.names != names:
+            features = features.copy() if features is table.features else features
+            features[:, position] = np.where(factor.codes < 0, np.nan, factor.codes)
         if factor.names:
             categories[position] = factor.names
-    return replace(
-        table,
-        features=features,
-        labels=labels,
-        class_names=class_names,
-        categories=categories,
-        split=table.split.only(rows),
-    )
+    return replace(table, features=features, categories=categories)
 
 
 def _drawn_rows(strata: Integers, unit_of_row: Integers, max_rows: int, seed: int) -> Integers:

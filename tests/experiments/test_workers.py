@@ -64,11 +64,23 @@ def test_a_workflow_that_hangs_or_crashes_fails_alone(builder, numeric_table, mo
     assert psutil.Process().children() == before
 
 
-def test_a_try_that_needs_too_much_memory_fails_alone_and_is_no_experiment(builder, numeric_table):
+@pytest.mark.parametrize(
+    ("learners", "ends"),
+    [
+        (
+            ["Hungry", "GaussianNB"],
+            [("It needs too much memory for so many rows.", False), (None, True)],
+        ),
+        (["Hungry"], [(None, True)]),
+    ],
+)
+def test_a_try_that_needs_too_much_memory_is_dropped_unless_it_is_the_last(
+    builder, numeric_table, learners, ends
+):
     protocol = protocol_for(numeric_table.split.design, 3, 0)
     with closing(ProcessPool(1)) as pool:
         race = Race(pool, numeric_table, protocol, builder, False, 100_000_000)
-        for workflow in load_space('steps = [["Hungry", "GaussianNB"]]', builder).workflows:
+        for workflow in load_space(f"steps = [{learners}]", builder).workflows:
             race.enter(workflow, math.inf)
 
         def has_run():
@@ -77,10 +89,7 @@ def test_a_try_that_needs_too_much_memory_fails_alone_and_is_no_experiment(build
             return not race.open_folds
 
         wait_until(has_run)
-    assert [(it.failure, it.is_experiment) for it in race.runs] == [
-        ("It needs too much memory for so many rows.", False),
-        (None, True),
-    ]
+    assert [(it.failure, it.is_experiment) for it in race.runs] == ends
 
 
 def test_a_budget_stops_the_work_and_leaves_the_runner_usable(builder, numeric_table):

@@ -38,8 +38,9 @@ class Sleeping(_Constant):
 
 class Hungry(_Constant):
     def misbehave(self):
-        self.hoard_ = np.ones(25_000_000)
-        time.sleep(600)
+        hoard = np.ones(25_000_000)
+        time.sleep(2)
+        del hoard
 
 
 class Crashing(_Constant):

@@ -18,7 +18,6 @@ from dmkb.graph.records.ensembles import fit_change
 from dmkb.graph.records.experiments import experiment_change
 from dmkb.graph.records.workflows import workflow_change
 from dmkb.graph.store import Store
-from dmkb.loaders.tables.sampling import sampled_rows
 from dmkb.measures import measure_table
 from dmkb.mining.recommender.outlines import IN_TARGET_UNITS
 from dmkb.planning.data import DataState
@@ -84,9 +83,9 @@ class _Job:
     def __init__(
         self, visit: Visit, data: TrainingData, request: Request, pool: Pool, started: float
     ) -> None:
-        self._visit, self._data, self._request = visit, data, request
+        self._visit, self._request = visit, request
         self._records = request.records
-        whole = data.given.reading.table
+        whole = data.table
         self._metric = _chosen_metric(whole, request.metric)
         self._budget = Budget(request, started, pool.width, whole.features.size)
         measures = _measures(whole)
@@ -94,8 +93,8 @@ class _Job:
         experience, is_feasible = self._read_experience(whole, measures)
         self._experience = experience
         protocol, rows = self._budget.design(whole, measures, experience)
-        self._rows = rows
-        table = whole if rows == len(whole.labels) else _only(whole, rows, data.sample_seed)
+        self._data = data.sampled(rows)
+        table = self._data.table
         # The latest rows must not be left out of a model, and a readable model is one model.
         refits = table.split.times is not None or experience.is_single
         memory = MAX_FOLD_BYTES if request.space is None else None
@@ -174,12 +173,12 @@ class _Job:
         self._leaks = tuple(leak.column for leak in find_leaks(self._race.table))
         if self._request.output:
             import_module("dmkb.models.files")
+        given = self._data.given
         if not self._records:
-            self._data.given.reading.warn(self._data.given.entry.name)
+            given.reading.warn(given.entry.name)
             return
         try:
             with self._visit() as store:
-                given = self._data.sampled(self._rows)
                 self._dataset = register(store, given, _MEASURES[given.reading.task]).iri
         except StoreError as error:
             warn(f"The fit is not recorded. {error}")
@@ -193,7 +192,7 @@ class _Job:
             ).experiment
             for it in ended
         ]
-        workflows = [*(run.workflow for run in [*ended, *race.finished]), *conclusion.weights]
+        workflows = [run.workflow for run in [*ended, *race.finished]]
         try:
             with self._visit() as store:
                 store.write(
@@ -236,8 +235,3 @@ def _measures(table: Table) -> dict[str, float]:
     rows = len(table.labels)
     part = table.only(np.arange(0, rows, -(-table.features.size // _MEASURED_CELLS)))
     return {**measure_table(part, _MEASURES[table.task]).values, "n_instances": rows}
-
-
-def _only(table: Table, rows: int, seed: int) -> Table:
-    """Take a sample that keeps the whole table's codes, by which new rows are read."""
-    return table.only(sampled_rows(table, rows, seed))

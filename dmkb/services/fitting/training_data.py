@@ -15,7 +15,7 @@ from dmkb.loaders.tables.datasets import read_dataset
 from dmkb.loaders.tables.grid import listed
 from dmkb.loaders.tables.manifests import Entry
 from dmkb.loaders.tables.reader import Reader, Rows
-from dmkb.loaders.tables.sampling import sample
+from dmkb.loaders.tables.sampling import recoded, sampled_rows
 from dmkb.models.labels import own_labels, true_values
 from dmkb.models.rows import fitted_reader, new_rows
 from dmkb.services.dataset_files import file_location, is_settled, own_options, read_values
@@ -24,6 +24,7 @@ from dmkb.values.arrays import Floats
 from dmkb.values.dataset import Dataset
 from dmkb.values.errors import DmkbError, NotFoundError, warn
 from dmkb.values.read_options import ReadOptions
+from dmkb.values.table import Table
 from dmkb.values.words import counted
 
 
@@ -52,8 +53,10 @@ class LabelledRows:
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    # All the rows. A sample is drawn later.
+    # As the store is to know it.
     given: GivenDataset
+    # The same rows in the reader's codes, of which a sample may lack some.
+    table: Table
     reader: Reader
     # The user's own label for each class.
     labels: NDArray[Any] | None
@@ -72,7 +75,7 @@ class TrainingData:
         reader = fitted_reader(found, data, y, found.options)
         classes = found.table.class_names
         test = LabelledRows.read(options.test, reader, classes) if options.test else None
-        return cls(given, reader, labels, options.max_rows, options.sample_seed, test)
+        return cls(given, found.table, reader, labels, options.max_rows, options.sample_seed, test)
 
     @classmethod
     def stored(cls, store: Store, dataset: Dataset) -> TrainingData:
@@ -94,21 +97,19 @@ class TrainingData:
         labels = own_labels(found, path, None) if table.class_names else None
         entry = Entry(dataset.name, path, dataset.study, own)
         given = GivenDataset(entry, found, location if is_test is None else None)
-        return cls(given, fitted_reader(found, path, None, own), labels, None, 0, None)
+        return cls(given, table, fitted_reader(found, path, None, own), labels, None, 0, None)
 
-    def sampled(self, rows: int) -> GivenDataset:
-        """Return the dataset as if it had been read with this many rows at most."""
-        given, whole = self.given, self.given.reading.table
+    def sampled(self, rows: int) -> TrainingData:
+        """Return the data as if it had been read with this many rows at most."""
+        given, whole = self.given, self.table
         if rows >= len(whole.labels):
-            return given
+            return self
+        table = whole.only(sampled_rows(whole, rows, self.sample_seed))
         reading = replace(
-            given.reading,
-            table=sample(whole, rows, self.sample_seed),
-            sample_of=whole.iri,
-            full_rows=len(whole.labels),
+            given.reading, table=recoded(table), sample_of=whole.iri, full_rows=len(whole.labels)
         )
         # A sample of the store's copy gets a copy of its own.
         has_file = given.location and not copy_name(given.location.path)
         options = replace(given.reading.options, max_rows=rows, sample_seed=self.sample_seed)
         stated = file_location(given.entry.path, options) if has_file else None
-        return replace(given, reading=reading, location=stated)
+        return replace(self, given=replace(given, reading=reading, location=stated), table=table)
