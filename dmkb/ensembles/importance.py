@@ -15,7 +15,7 @@ from dmkb.values.table import Table
 # At most so many rows of a fold, and of further folds until there are enough.
 _ROWS, _ENOUGH_ROWS = 400, 60
 _MOST_FEATURES = 60
-# One prediction has a fixed cost, so so many cells are predicted at once.
+# One prediction has a fixed cost, so the time is checked only after so many rows or cells.
 _BATCH_ROWS, _BATCH_CELLS = 4_000, 4_000_000
 
 
@@ -46,7 +46,7 @@ def importances(
         return np.asarray(((said.reshape(-1, *truth.shape) - truth) ** 2).sum(axis=(1, 2)))
 
     order = _by_association(table, random)[:_MOST_FEATURES].tolist()
-    size = max(min(_BATCH_ROWS, _BATCH_CELLS // table.features.shape[1]) // len(parts[0][1]), 2)
+    size = max(min(_BATCH_ROWS, _BATCH_CELLS // table.features.shape[1]) // count, 2)
     found: dict[str, float] = {}
     while order and (not found or time.monotonic() < deadline):
         batch, order = order[:size], order[size:]

@@ -39,7 +39,7 @@ _PROBE_ROWS = 16
 # Sums in single precision differ this much between machines.
 _TOLERANCE = 1e-3
 # Compressing more would take a good part of a fit's time.
-_COMPRESSED_BYTES = 48 * MEBIBYTE
+_COMPRESSED_BYTES = 16 * MEBIBYTE
 
 
 def write_model(model: FittedModel, path: Path) -> None:

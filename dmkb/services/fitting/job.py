@@ -132,6 +132,7 @@ class _Job:
 
     def concluded(self) -> Fit:
         request, budget = self._request, self._budget
+        was_late = time.monotonic() > budget.deadline
         conclusion = Conclusion(self._race, self._search, self._metric, self._experience.is_single)
         model = conclusion.model(self._data)
         if request.output:
@@ -140,7 +141,7 @@ class _Job:
             self._record(self._dataset, conclusion)
         found = conclusion.report(self._data, model, budget.deadline)
         seconds = time.monotonic() - budget.started
-        if seconds > _OVERRUN * request.seconds:
+        if was_late and seconds > _OVERRUN * request.seconds:
             self._notes.append(
                 f"Reading the table and making a first model took over {request.seconds:g} s."
             )
