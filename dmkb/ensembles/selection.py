@@ -20,6 +20,8 @@ _ROUNDS = 25
 # On few rows the best weights are much a matter of luck, so those of resamples are averaged.
 _MOST_RESAMPLES, _RESAMPLED_ROWS = 12, 6_000
 _MOST_ROWS = 30_000
+# How the members did on similar datasets counts as much as so many held-out rows.
+_PRIOR_ROWS = 100
 # A lighter member would cost its full time at every prediction, and change little.
 _LEAST_WEIGHT = 0.03
 _PARTS = 5
@@ -36,10 +38,18 @@ class Blend:
 
     @classmethod
     def fit(
-        cls, outputs: Sequence[Floats], labels: NDArray[Any], metric: Metric, is_single: bool
+        cls,
+        outputs: Sequence[Floats],
+        labels: NDArray[Any],
+        metric: Metric,
+        is_single: bool,
+        prior: Floats | None = None,
     ) -> Blend:
-        """Learn from held-out outputs. With `is_single`, one member gets all the weight."""
-        weights = _weights(outputs, labels, metric, is_single)
+        """Learn from held-out outputs. With `is_single`, one member gets all the weight.
+
+        `prior` has the mean products of the members' residuals on similar datasets.
+        """
+        weights = _weights(outputs, labels, metric, is_single, prior)
         if metric in REGRESSION.metrics:
             return cls(weights)
         mixed = cls(weights).output(outputs)
@@ -63,6 +73,7 @@ def cross_fitted(
     groups: Integers | None,
     metric: Metric,
     is_single: bool,
+    prior: Floats | None = None,
 ) -> Predictions:
     """Predict each held-out row by a blend that was chosen without it or its group."""
     parts = held.folds * _PARTS // max(held.folds.max() + 1, _PARTS)
@@ -73,14 +84,19 @@ def cross_fitted(
     for part in np.unique(parts):
         rows = parts == part
         others = rows if rows.all() else ~rows
-        blend = Blend.fit([it[others] for it in outputs], held.labels[others], metric, is_single)
+        own = [it[others] for it in outputs]
+        blend = Blend.fit(own, held.labels[others], metric, is_single, prior)
         scores[rows] = blend.output([it[rows] for it in outputs])
         values[rows] = blend.predictions(scores[rows]).values
     return Predictions(values) if scores.ndim == 1 else Predictions(values, scores, True)
 
 
 def _weights(
-    outputs: Sequence[Floats], labels: NDArray[Any], metric: Metric, is_single: bool
+    outputs: Sequence[Floats],
+    labels: NDArray[Any],
+    metric: Metric,
+    is_single: bool,
+    prior: Floats | None,
 ) -> Floats:
     """Classes are judged by log loss whatever the metric, since counts of errors are noisier."""
     rows = np.arange(0, len(labels), -(-len(labels) // _MOST_ROWS))
@@ -95,25 +111,35 @@ def _weights(
         return np.asarray(np.eye(len(terms))[loss(terms).sum(axis=1).argmin()])
     count, random = min(_RESAMPLED_ROWS // len(rows), _MOST_RESAMPLES), np.random.default_rng(0)
     draws = [np.ones(len(rows)), *random.exponential(size=(count, len(rows)))]
-    weights = np.mean([greedy_weights(terms, loss, it) for it in draws], axis=0)
+    if prior is not None:
+        # On the scale of the best loss here, so that a member that is plainly best stays so.
+        prior = _PRIOR_ROWS * loss(terms).mean(axis=1).min() * prior / prior.diagonal().min()
+    weights = np.mean([greedy_weights(terms, loss, it, prior) for it in draws], axis=0)
     weights[weights < min(_LEAST_WEIGHT, weights.max())] = 0
     return np.asarray(weights / weights.sum())
 
 
-def greedy_weights(terms: Floats, loss: Callable[[Floats], Floats], counts: Floats) -> Floats:
+def greedy_weights(
+    terms: Floats, loss: Callable[[Floats], Floats], counts: Floats, prior: Floats | None = None
+) -> Floats:
     """Add the member that lowers the loss most, again and again, and keep the best round.
 
     Args:
         terms: Members by rows. An ensemble's are the weighted mean of its members'.
         loss: Gives each term's loss.
         counts: How much each row counts.
+        prior: Members by members. The weights w add w·prior·w to the loss.
 
     >>> greedy_weights(np.array([[1.0], [-3.0], [9.0]]), np.square, np.ones(1)).tolist()
     [0.75, 0.25, 0.0]
     """
-    total, chosen, losses = np.zeros(terms.shape[1]), [], []
+    total, losses = np.zeros(terms.shape[1]), []
+    chosen: list[int] = []
     for size in range(1, _ROUNDS + 1):
         added = loss((total + terms) / size) @ counts
+        if prior is not None:
+            weights = (np.bincount(chosen, minlength=len(terms)) + np.eye(len(terms))) / size
+            added += (weights @ prior * weights).sum(axis=1)
         chosen.append(int(added.argmin()))
         losses.append(added.min())
         total += terms[chosen[-1]]

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmkb.mining.ensembling.products import additions, best_weights
+from dmkb.mining.ensembling.products import additions, best_weights, usual_products
 from dmkb.mining.recommender.outlines import Outlines
 from dmkb.values.arrays import Flags, Floats
 
@@ -75,6 +75,22 @@ class Schedule:
     def first_gains(self) -> Floats:
         """Return what each workflow is expected to gain, alone, over a middling one."""
         return self._expected([], {})[0]
+
+    def products_among(self, members: Sequence[int], errors: Mapping[int, float]) -> Floats | None:
+        """Return the products to expect of some workflows' residuals, if any scenario has one.
+
+        `errors` are as in `choose`. Where a workflow did not run, it counts as a middling one.
+        """
+        weights, known = self._weights(errors, members), self._errors[:, members]
+        total = np.zeros((len(members), len(members)))
+        for at in np.flatnonzero(np.isfinite(known).any(axis=1)):
+            guessed = usual_products(np.nan_to_num(known[at], nan=np.nanmedian(known[at])))
+            own = self.products[at][np.ix_(members, members)]
+            own = np.where(np.isnan(own), guessed, own) + _LEAST_ERROR
+            # One dataset on which a workflow ran wild must not bar it, so none trails a constant.
+            excess = np.sqrt(np.maximum(own.diagonal(), 1))
+            total += weights[at] * own / np.outer(excess, excess)
+        return total if total.any() else None
 
     def _expected(self, begun: Sequence[int], errors: Mapping[int, float]) -> tuple[Floats, Floats]:
         """Return each workflow's gain, and what each scenario adds to it."""

@@ -71,6 +71,20 @@ def test_a_workflow_that_no_dataset_knows_goes_by_its_prior():
     assert (found.column, found.witness) == (2, None)
 
 
+def test_the_products_to_expect_are_the_scenarios_mean():
+    one, other = products([1, 0], [0, 2], [1, 1]), products([2, 0], [2, 1], [1, 0])
+    found = schedule(one, other).products_among([1, 0, 1], {})
+    assert found == pytest.approx((one + other)[np.ix_([1, 0, 1], [1, 0, 1])] / 2, abs=0.002)
+
+
+def test_a_wild_workflow_counts_as_a_constant_and_an_unknown_one_as_middling():
+    known = np.full((4, 4), np.nan)
+    known[:3, :3] = products([1, 0, 0], [0, 2, 0], [0, 0, 1e3])
+    found = schedule(known).products_among([0, 1, 2, 3], {})
+    assert found.diagonal() == pytest.approx([0.1, 0.4, 1, 0.4], abs=0.002)
+    assert schedule(known).products_among([3], {}) is None
+
+
 def test_the_stored_disagreement_gives_an_ensemble_s_error():
     random = np.random.default_rng(0)
     residuals = 0.05 * random.normal(size=(4, 10)) + random.normal(size=10)

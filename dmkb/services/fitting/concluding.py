@@ -45,12 +45,15 @@ class Conclusion:
         outputs = [run.output for run in runs if run.output is not None]
         split, held = race.table.split, race.held
         groups = split.only(race.folds.held).groups
-        blend = Blend.fit(outputs, held.labels, metric, is_single)
+        # A numeric target tells much more in a row than a class does, and gains nothing by a prior.
+        prior = search.prior(runs) if len(held.class_sizes) else None
+        blend = Blend.fit(outputs, held.labels, metric, is_single, prior)
         order = np.argsort(-blend.weights, kind="stable")[: np.count_nonzero(blend.weights)]
         self._members = [runs[at] for at in order]
         self._blend = replace(blend, weights=blend.weights[order])
         self.weights = {runs[at].workflow: float(blend.weights[at]) for at in order}
-        self._held, self._predictions = held, cross_fitted(outputs, held, groups, metric, is_single)
+        self._held = held
+        self._predictions = cross_fitted(outputs, held, groups, metric, is_single, prior)
         is_forward = split.times is not None
         self.outlook = outlook(held, metric, [self._predictions], groups, is_forward, _RESAMPLES)
         self.validation = split_in_words(race.table, race.folds)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -110,11 +110,16 @@ class Search:
         return experience.workflows[choice.column], Entry(choice.column, self._reason(choice))
 
     def _choose(self, among: Flags, costs: Floats) -> Choice | None:
-        # A variant stands in its origin's column, of which only the origin tells.
-        runs = {self.entries[it.workflow].column: it for it in reversed(self.admitted_runs())}
-        begun = [at for at, it in runs.items() if not (it.failure or it.is_late)]
-        errors = {at: self._error(it) for at, it in runs.items() if it.output is not None}
-        return self._experience.schedule.choose(begun, errors, among, costs)
+        begun = [at for at, it in self._by_column().items() if not (it.failure or it.is_late)]
+        return self._experience.schedule.choose(begun, self._column_errors(), among, costs)
+
+    def _by_column(self) -> dict[int, Run]:
+        """A variant stands in its origin's column, of which only the origin tells."""
+        return {self.entries[it.workflow].column: it for it in reversed(self.admitted_runs())}
+
+    def _column_errors(self) -> dict[int, float]:
+        runs = self._by_column().items()
+        return {at: self._error(it) for at, it in runs if it.output is not None}
 
     def _variant(self, costs: Floats) -> Workflow | None:
         runs = self.admitted_runs()
@@ -134,6 +139,11 @@ class Search:
 
     def admitted_runs(self) -> list[Run]:
         return [run for run in self._race.runs if self.entries[run.workflow].is_admitted]
+
+    def prior(self, runs: Sequence[Run]) -> Floats | None:
+        """Return the mean products of these runs' residuals on similar datasets, if any tell."""
+        columns = [self.entries[it.workflow].column for it in runs]
+        return self._experience.schedule.products_among(columns, self._column_errors())
 
     def _error(self, run: Run) -> float:
         """Return a finished run's squared error, as a share of a constant's."""
