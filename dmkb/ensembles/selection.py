@@ -112,8 +112,8 @@ def _weights(
     count, random = min(_RESAMPLED_ROWS // len(rows), _MOST_RESAMPLES), np.random.default_rng(0)
     draws = [np.ones(len(rows)), *random.exponential(size=(count, len(rows)))]
     if prior is not None:
-        # On the scale of the best loss here, so that a member that is plainly best stays so.
-        prior = _PRIOR_ROWS * loss(terms).mean(axis=1).min() * prior / prior.diagonal().min()
+        # No prior row costs more than the best loss here, so a plainly best member stays so.
+        prior = _PRIOR_ROWS * loss(terms).mean(axis=1).min() * prior / prior.max()
     weights = np.mean([greedy_weights(terms, loss, it, prior) for it in draws], axis=0)
     weights[weights < min(_LEAST_WEIGHT, weights.max())] = 0
     return np.asarray(weights / weights.sum())

@@ -38,16 +38,16 @@ def test_greedy_weights_come_near_the_best_of_a_grid():
 
 @pytest.mark.parametrize("rows", [20, 20_000])
 def test_similar_datasets_weigh_as_a_hundred_rows(rows):
-    """The errors are 2 and 1 here, and 1 and 3 elsewhere. Weights go by the pooled precision."""
+    """The errors are 2 and 1 here, and 1 to 3 elsewhere. Weights go by the pooled precision."""
     outputs = [np.resize([1, -1], rows) * 2**0.5, np.resize([1.0, 1, -1, -1], rows)]
     blend = Blend.fit(outputs, np.zeros(rows), RMSE, False, np.diag([0.1, 0.3]))
-    pooled = np.array([2 * rows + 100, rows + 300])
+    pooled = np.array([2 * rows + 100 / 3, rows + 100])
     assert blend.weights[1] == pytest.approx(pooled[0] / pooled.sum(), abs=0.04)
 
 
 def test_a_member_that_is_plainly_best_stays_so_whatever_it_did_elsewhere():
     outputs = list(random(0).normal(size=(2, 30)) * np.array([[1], [0.01]]))
-    blend = Blend.fit(outputs, np.zeros(30), RMSE, False, np.diag([0.1, 1.0]))
+    blend = Blend.fit(outputs, np.zeros(30), RMSE, False, np.diag([1e-6, 1.0]))
     assert blend.weights.tolist() == [0, 1]
 
 

@@ -45,7 +45,7 @@ class Conclusion:
         outputs = [run.output for run in runs if run.output is not None]
         split, held = race.table.split, race.held
         groups = split.only(race.folds.held).groups
-        # A numeric target tells much more in a row than a class does, and gains nothing by a prior.
+        # A regression gains nothing measurable by a prior, even on a small table.
         prior = search.prior(runs) if len(held.class_sizes) else None
         blend = Blend.fit(outputs, held.labels, metric, is_single, prior)
         order = np.argsort(-blend.weights, kind="stable")[: np.count_nonzero(blend.weights)]
