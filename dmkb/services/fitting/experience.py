@@ -7,9 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmkb.graph.records.ensembles import (
-    ensemble_workflow,
-)
+from dmkb.graph.records.ensembles import ensemble_workflow
 from dmkb.graph.records.operators import read_operators
 from dmkb.graph.records.planning import read_programs
 from dmkb.graph.records.taxonomy import (
@@ -34,6 +32,7 @@ from dmkb.services.fitting.precedents import (
 from dmkb.services.fitting.request import Request
 from dmkb.services.spaces import load_space
 from dmkb.values.arrays import Flags, Floats
+from dmkb.values.dataset import Dataset
 from dmkb.values.errors import DmkbError
 from dmkb.values.experiment import Protocol
 from dmkb.values.operator import BALANCING
@@ -60,8 +59,8 @@ class Experience:
     # Whether the request rules out an ensemble.
     is_single: bool
     schedule: Schedule
-    # The names of the schedule's datasets.
-    datasets: Sequence[str]
+    # The schedule's scenarios.
+    datasets: Sequence[Dataset]
     times: RunningTimes
     # Marks the workflows that `times` knows.
     timed: Flags
@@ -132,7 +131,7 @@ def _read(store: Store, task: Task, measures: Mapping[str, float], request: Requ
         workflows,
         *_admitted(store, task, workflows, request),
         Schedule(products[usable], similarity[usable], priors),
-        [it.dataset.name for it, is_usable in zip(precedents, usable, strict=True) if is_usable],
+        [it.dataset for it, is_usable in zip(precedents, usable, strict=True) if is_usable],
         _times(store, precedents, workflows, seconds, failed, timed),
         timed,
         read_programs(store, used) if request.space is None else {},

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -143,7 +143,11 @@ class Search:
     def prior(self, runs: Sequence[Run]) -> Floats | None:
         """Return the mean products of these runs' residuals on similar datasets, if any tell."""
         columns = [self.entries[it.workflow].column for it in runs]
-        return self._experience.schedule.products_among(columns, self._column_errors())
+        # An earlier fit of this very table would count the luck of its rows twice.
+        is_other = [it.iri != self._race.table.iri for it in self._experience.datasets]
+        schedule = self._experience.schedule
+        others = replace(schedule, similarity=schedule.similarity * is_other)
+        return others.products_among(columns, self._column_errors())
 
     def _error(self, run: Run) -> float:
         """Return a finished run's squared error, as a share of a constant's."""
@@ -190,7 +194,7 @@ class Search:
     def _reason(self, choice: Choice) -> str:
         if choice.witness is None:
             return "No similar dataset tells what it adds."
-        dataset = self._experience.datasets[choice.witness]
+        dataset = self._experience.datasets[choice.witness].name
         if not self._race.runs:
             return f"It led for its time on similar datasets, such as {dataset}."
         return f"It added to the earlier tries on similar datasets, such as {dataset}."
