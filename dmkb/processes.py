@@ -95,15 +95,14 @@ class WorkerProcess:
     ) -> Any:
         """Send a request and wait for the reply, for at most `seconds` of the process's time.
 
-        The process may grow by `memory` bytes meanwhile.
+        The process may hold `memory` bytes in all.
         """
         assert self._process.stdin is not None
         try:
             clock = _Clock(self._process.pid)
-            most = None if memory is None else self._resident_bytes() + memory
             pickle.dump(request, self._process.stdin, _PROTOCOL)
             self._process.stdin.flush()
-            reply = self._wait(stop, clock, seconds, most)
+            reply = self._wait(stop, clock, seconds, memory)
         except (OSError, psutil.NoSuchProcess):
             reply = _ENDED
         except BaseException:
@@ -121,7 +120,7 @@ class WorkerProcess:
         with suppress(OSError):  # A request may be left in its buffer.
             self._process.stdin.close()
 
-    def _resident_bytes(self) -> int:
+    def resident_bytes(self) -> int:
         return int(psutil.Process(self._process.pid).memory_info().rss)
 
     def _wait(self, stop: Stop, clock: _Clock, seconds: float | None, most: int | None) -> Any:
@@ -133,7 +132,7 @@ class WorkerProcess:
                 clock.pause(reply.begins)
             if seconds is not None and clock.read() > seconds:
                 raise OutOfTime
-            if most is not None and self._resident_bytes() > most:
+            if most is not None and self.resident_bytes() > most:
                 raise OutOfMemory
         raise Stopped
 

@@ -8,6 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+import psutil
+
 from dmkb.experiments.results import PAST_MEMORY, FoldResult, past_limit
 from dmkb.processes import Crashed, OutOfMemory, OutOfTime, Stop, WorkerProcess
 from dmkb.values.errors import DmkbError
@@ -104,6 +106,8 @@ class ProcessExecutor(Executor):
     def __init__(self) -> None:
         super().__init__()
         self._process: WorkerProcess | None = None
+        # What it held with the table alone. What earlier folds left behind counts against a limit.
+        self._base_bytes = 0
 
     def do(self, task: Task, stop: Stop) -> Iterator[Report]:
         if self._process and not self._process.is_alive:
@@ -123,15 +127,17 @@ class ProcessExecutor(Executor):
     def _open(self, batch: Batch, stop: Stop) -> None:
         try:
             self.start().ask(("open", batch.builder, batch.table, batch.protocol), stop)
-        except (Crashed, OSError) as error:
+            self._base_bytes = self.start().resident_bytes()
+        except (Crashed, OSError, psutil.Error) as error:
             raise DmkbError(f"A worker process could not start ({error}).") from None
 
     def _fit(self, batch: Batch, position: int, fold: int, stop: Stop) -> FoldResult:
         assert self._process is not None
         request = "run", batch.workflows[position], fold, batch.allowance
         seconds = batch.seconds_left(position)
+        memory = batch.memory_limit and self._base_bytes + batch.memory_limit
         try:
-            result: FoldResult = self._process.ask(request, stop, seconds, batch.memory_limit)
+            result: FoldResult = self._process.ask(request, stop, seconds, memory)
         except OutOfTime:
             self.close()
             return _out_of_time(batch, fold, seconds or 0.0)
