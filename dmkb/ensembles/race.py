@@ -50,7 +50,7 @@ class Run:
     workflow: Workflow
     # The seconds after which each fold's learner is to stop, if it can.
     allowance: float
-    # The bytes that each fold may take.
+    # The bytes that a worker may hold beside the table, while it does one of these folds.
     memory_limit: int | None
     results: dict[int, FoldResult] = field(default_factory=dict)
     failure: str | None = None

@@ -34,7 +34,7 @@ class Batch:
     time_limit: float | None
     # For a fit, which keeps its models: the seconds after which a fold's learner is to stop.
     allowance: float | None = None
-    # The bytes that one fold may take, in a worker process.
+    # The bytes that a worker process may hold beside the table.
     memory_limit: int | None = None
     # By the workflow's position: the seconds of each fold so far, and the first fold that failed.
     spent: dict[int, list[float]] = field(default_factory=lambda: defaultdict(list))
