@@ -15,7 +15,6 @@ from contextlib import closing
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 import starter
@@ -23,7 +22,6 @@ from recommending import SEEDS, Starter
 from threadpoolctl import threadpool_limits
 
 from dmkb import KnowledgeGraph
-from dmkb.experiments.cache import PredictionCache
 from dmkb.graph.records.datasets import dataset_change, read_datasets
 from dmkb.graph.records.experiments import read_experiments
 from dmkb.graph.records.results import read_results
@@ -35,8 +33,6 @@ from dmkb.mining.recommender.regret import PLACES, mean_regret
 from dmkb.mining.resampling import ratio_over_studies, study_folds
 from dmkb.services.dataset_files import file_location
 from dmkb.services.registering import dataset_of
-from dmkb.services.running import timed
-from dmkb.services.running.saving import Saver
 from dmkb.services.spaces import load_space
 from dmkb.values.selection import Selection
 from dmkb.values.task import TASKS
@@ -46,16 +42,6 @@ SPACE_HEAD = """\
 # The plans that `dmkb run --seconds` chose to try on the starter datasets, for both tasks.
 # `benchmarks/growing.py` writes this file.
 """
-
-
-class CachingSaver(Saver):
-    """Also keeps the held-out predictions, so that `dmkb fit` can learn of the new workflows."""
-
-    def _save(self):
-        for outcome in self._unsaved:
-            if outcome.predictions:
-                PredictionCache(starter.CACHE).write(outcome.experiment, outcome.predictions)
-        super()._save()
 
 
 def locate_files(store, entries):
@@ -73,8 +59,7 @@ def grow(args):
         locate_files(graph._store, starter.entries(args.data, ["*"]))
         for task in TASKS:
             graph.mine(task=task)
-        with patch.object(timed, "Saver", CachingSaver):
-            print(graph.run(seconds=args.seconds, time_limit=starter.TIME_LIMIT))
+        print(graph.run(seconds=args.seconds, time_limit=starter.TIME_LIMIT))
 
 
 def as_toml(step):
@@ -111,7 +96,6 @@ def ship(args):
             _, file = files.open(collection, entry)
             for it in read_experiments(store, file.protocol, [file.dataset.iri]):
                 file.experiments.setdefault(it.workflow, it)
-            file.sum_up_predictions(PredictionCache(starter.CACHE))
             file.write()
     files.write_shared()
 

@@ -72,10 +72,12 @@ class Collection:
     infer: bool
     # For patterns of workflows' labels, the most features times trees a round that they run on.
     most_work: Mapping[str, int] = field(default_factory=dict)
+    # A disagreement hides from `dmkb fit` the workflows that give no probabilities.
+    has_disagreements: bool = True
 
 
 COLLECTIONS = (
-    Collection("microarray", ("general", "paper"), 1_000, infer=False),
+    Collection("microarray", ("general", "paper"), 1_000, infer=False, has_disagreements=False),
     # In ten folds, these boosters would pass the time limit, or take longer than all the others.
     Collection(
         "tabular",
@@ -107,6 +109,7 @@ class DatasetFile:
     """What one dataset's file is to hold."""
 
     path: Path
+    collection: Collection
     dataset: Dataset
     protocol: Protocol
     characteristics: Characteristics
@@ -169,6 +172,7 @@ class StarterFiles:
         revisions = {one.iri: revision_of(one, self.builder.operators) for one in workflows}
         return table, DatasetFile(
             path,
+            collection,
             dataset,
             protocol,
             read_characteristics(store).get(dataset.iri) or measure_table(table),
@@ -239,7 +243,8 @@ class Rebuild:
         missing.remove(experiment.workflow)
         if not missing:
             del self.unfinished[experiment.dataset]
-            file.sum_up_predictions(self.cache)
+            if file.collection.has_disagreements:
+                file.sum_up_predictions(self.cache)
             file.write()
             failed = sum(bool(one.failure) for one in file.experiments.values())
             seconds = sum(one.seconds or 0 for one in file.experiments.values())
