@@ -31,7 +31,7 @@ DEFAULT_TIME_LIMIT = 600.0
 # A fit: its seconds on the clock, and the cells of the largest table that it takes whole.
 DEFAULT_FIT_SECONDS = 60.0
 MAX_FITTED_CELLS = 20_000_000
-MAX_FOLD_BYTES = 1024 * MEBIBYTE  # Beside the table, for a workflow that the fit chose itself.
+MAX_WORKER_BYTES = 1024 * MEBIBYTE  # Beside the table, for a workflow that the fit chose itself.
 MAX_MODEL_BYTES = 8192 * MEBIBYTE
 
 # Mining.

@@ -72,6 +72,11 @@ def test_a_workflow_that_hangs_or_crashes_fails_alone(builder, numeric_table, mo
             [("It needs too much memory for so many rows.", False), (None, True)],
         ),
         (["Hungry"], [(None, True)]),
+        # No fold of it needs too much, but two together do.
+        (
+            ["Leaky", "GaussianNB"],
+            [("It needs too much memory for so many rows.", False), (None, True)],
+        ),
     ],
 )
 def test_a_try_that_needs_too_much_memory_is_dropped_unless_it_is_the_last(

@@ -43,6 +43,14 @@ class Hungry(_Constant):
         del hoard
 
 
+class Leaky(_Constant):
+    kept: ClassVar = []
+
+    def misbehave(self):
+        self.kept.append(np.ones(8_000_000))
+        time.sleep(0.5)
+
+
 class Crashing(_Constant):
     def misbehave(self):
         os.kill(os.getpid(), signal.SIGKILL)

@@ -9,7 +9,7 @@ from dmkb.loaders.tables.datasets import read_data
 from dmkb.values.operator import Operator
 from dmkb.workflows.building import Builder
 
-AWKWARD = "Chatty Crashing InPlace Open Pairwise Sleeping Hungry Spy Stuck ThreadCounter"
+AWKWARD = "Chatty Crashing InPlace Leaky Open Pairwise Sleeping Hungry Spy Stuck ThreadCounter"
 
 
 @pytest.fixture(scope="session")

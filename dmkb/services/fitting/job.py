@@ -35,7 +35,7 @@ from dmkb.validation.leaks import find_leaks
 from dmkb.values.arrays import Flags
 from dmkb.values.errors import DmkbError, StoreError, StoreInUseError, warn
 from dmkb.values.experiment import HOLD_OUT
-from dmkb.values.limits import MAX_FOLD_BYTES
+from dmkb.values.limits import MAX_WORKER_BYTES
 from dmkb.values.options import option
 from dmkb.values.progress import Progress
 from dmkb.values.read_options import ReadOptions
@@ -97,7 +97,7 @@ class _Job:
         table = self._data.table
         # The latest rows must not be left out of a model, and a readable model is one model.
         refits = table.split.times is not None or experience.is_single
-        memory = MAX_FOLD_BYTES if request.space is None else None
+        memory = MAX_WORKER_BYTES if request.space is None else None
         self._race = Race(pool, table, protocol, experience.builder, refits, memory)
         seconds = experience.seconds(measures | {"n_instances": rows}, protocol)
         seconds *= self._race.fits_each / self._race.folds.count
