@@ -88,7 +88,7 @@ def _sentences(profiles: Profiles, chain: Chain, data: DataState) -> Iterator[st
     yield from averted.values()
     if not averted:
         yield from (f"{it[0].upper()}{it[1:]}." for it in _gains(profiles, profile, data))
-        yield profile.get("definition") or f"{profile.label} has no definition in the store."
+        yield profile.get("definition") or "It is an algorithm that you described."
     if profile.is_selection and (size := profile.output_size):
         width = f"{'up to ' * (data.features < data.most_features)}{data.most_features:,}"
         yield f"It keeps {size:,} of {width} features."

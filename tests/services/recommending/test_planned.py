@@ -53,7 +53,8 @@ def test_two_lines_put_a_learner_and_a_selector_into_plans_that_run(graph, turtl
     advice = graph.recommend(raw, space="planned", with_classes=["Centroids", "TopTenth"], tries=2)
     assert [it.failure for it in advice.trial.attempts] == [None, None]
     for entry in advice.recommendations:
-        assert {"TopTenth", "Centroids"} <= {step.operator for step in entry.steps}
+        reasons = {step.operator: step.reason for step in entry.steps}
+        assert all("you described" in reasons[it] for it in ("TopTenth", "Centroids"))
     assert any(it.startswith("No plan has Forest. absent.Forest is in") for it in advice.notes)
 
 
