@@ -79,7 +79,7 @@ def outcomes(planning, entry, numbers, args):
     data = DataState.of_table(table)
     planner = cache(lambda judged: planning.planner(data.judged_by(LOG_LOSS) if judged else data))
     for number in numbers:
-        random = Random(number)
+        random = Random(f"{args.seed} {number}")
         needs_probabilities = table.task == CLASSIFICATION and random.random() < 0.5
         workflow = planner(needs_probabilities).sample(random)
         result = fitted_within(args.time_limit, fitter, workflow)
@@ -142,6 +142,7 @@ def main():
     parser.add_argument("data", type=Path, help="the folder of the collections")
     parser.add_argument("results", type=Path, nargs="?", default=Path("plans.jsonl"))
     parser.add_argument("--count", type=int, default=1000, help="plans (default: %(default)s)")
+    parser.add_argument("--seed", type=int, default=0, help="of the draws (default: %(default)s)")
     parser.add_argument("--rows", type=int, default=150, help="of a sample (default: %(default)s)")
     parser.add_argument("--time-limit", type=int, default=60, help="CPU s (default: %(default)s)")
     args = parser.parse_args()
