@@ -13,7 +13,7 @@ from functools import cached_property
 from itertools import islice
 
 import numpy as np
-from scipy.stats import norm
+from scipy.stats import norm, rankdata
 
 from dmkb.mining.recommender.completion import complete
 from dmkb.mining.recommender.regret import PLACES
@@ -29,6 +29,8 @@ _FIRST_DATASETS, _GROWTH = 20, 3
 _LEAST_WORKFLOWS = 10
 # A workflow loses this power of its similarity to each one that is chosen with it.
 _SIMILARITY_POWER = 4
+# Its promise falls with this power of its cost. With more, quick and poor ones take the time.
+_COST_POWER = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,40 +80,57 @@ class Acquisition:
         rows = among & self._known.any(axis=1)
         if not rows.any():
             return []
-        regrets = np.maximum(self._best[rows] - self._estimates[0][rows], 0)
+        regrets = np.maximum(_best(self.merits[rows]) - self._completed_merits[rows], 0)
         ran = np.asarray(self._known[rows].any(axis=0))
         return greedy_cover(regrets, np.full(len(regrets), 1 / len(regrets)), ran, len(ran))
 
     @cached_property
     def promise(self) -> Floats:
-        """Each workflow's mean expected improvement, over the root of its mean cost."""
+        """Each workflow's mean expected improvement, lowered by its mean cost."""
         counts = np.maximum(self.is_open.sum(axis=0), 1)
         if self._known.any(axis=0).sum() < _LEAST_WORKFLOWS:
             gains = self.random.random(len(counts))
         else:
-            improvements = np.nan_to_num(expected_improvement(*self._estimates, self._best))
-            gains = (improvements * self.is_open).sum(axis=0) / counts
+            scores = normal_scores(self.merits)
+            improvements = expected_improvement(*self._completed(scores), _best(scores))
+            gains = (np.nan_to_num(improvements) * self.is_open).sum(axis=0) / counts
         costs = (self.seconds * self.is_open).sum(axis=0) / counts
-        return np.asarray(gains / np.sqrt(np.where(costs > 0, costs, np.inf)))
+        return np.asarray(gains / np.where(costs > 0, costs, np.inf) ** _COST_POWER)
 
     @cached_property
     def _known(self) -> Flags:
         return ~np.isnan(self.merits)
 
     @cached_property
-    def _best(self) -> Floats:
-        return np.asarray(np.fmax.reduce(self.merits, axis=1, keepdims=True))
+    def _completed_merits(self) -> Floats:
+        return self._completed(self.merits)[0]
 
-    @cached_property
-    def _estimates(self) -> tuple[Floats, Floats]:
-        """The merits and their standard errors, which are NaN for a dataset without any."""
-        means, errors = np.full((2, *self.merits.shape), np.nan)
+    def _completed(self, values: Floats) -> tuple[Floats, Floats]:
+        """Fill the gaps, with standard errors. Both are NaN for a dataset without any result."""
+        means, errors = np.full((2, *values.shape), np.nan)
         rows = self._known.any(axis=1)
-        means[rows], errors[rows] = complete(self.merits[rows], self.descriptions)
+        means[rows], errors[rows] = complete(values[rows], self.descriptions)
         return means, errors
 
     def _runnable(self, cells: Iterable[Cell]) -> Iterator[Cell]:
         return (cell for cell in cells if self.is_open[cell] and self.may_run(cell))
+
+
+def _best(values: Floats) -> Floats:
+    return np.asarray(np.fmax.reduce(values, axis=1, keepdims=True))
+
+
+def normal_scores(merits: Floats) -> Floats:
+    """Replace each dataset's merits by the normal quantiles of their ranks.
+
+    Merits have a long tail of disasters. Taken for normal, they would make it seem that any
+    workflow may be as far above the others as those are below.
+
+    >>> normal_scores(np.array([[0.9, np.nan, 0.1, 0.89]])).round(2).tolist()
+    [[0.97, nan, -0.97, 0.0]]
+    """
+    counts = (~np.isnan(merits)).sum(axis=1, keepdims=True)
+    return np.asarray(norm.ppf((rankdata(merits, axis=1, nan_policy="omit") - 0.5) / counts))
 
 
 def expected_improvement(means: Floats, errors: Floats, best: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """The choice of experiments, on made-up scores in which one region of descriptions is best."""
 
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -55,6 +56,13 @@ def test_a_slow_workflow_gives_way_to_its_quick_neighbor(known):
     _, first = next(choice(known).for_advice())
     _, other = next(choice(known, np.where(np.arange(WORKFLOWS) == first, 9, 1)).for_advice())
     assert 0 < abs(other - first) < 5
+
+
+def test_a_few_disasters_do_not_make_quick_poor_workflows_promising(known):
+    usual = choice(known, np.where(PLACES < 0.4, 1, 50))
+    is_disaster = known & (np.random.default_rng(1).random(known.shape) < 0.1)
+    _, first = next(replace(usual, merits=usual.merits - 2 * is_disaster).for_advice())
+    assert abs(PLACES[first] - 0.7) < 0.1
 
 
 def test_a_new_dataset_gets_five_that_ran_elsewhere_and_may_run_on_it(known):
