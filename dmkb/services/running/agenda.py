@@ -23,6 +23,7 @@ from dmkb.services.running.request import Request
 from dmkb.services.running.standings import Standings
 from dmkb.values.arrays import Flags
 from dmkb.values.dataset import Dataset
+from dmkb.values.table import Table
 from dmkb.values.workflow import Workflow
 
 NEW_DATASETS = "on datasets that had next to no results"
@@ -58,6 +59,7 @@ class Agenda:
         self.candidates = Candidates(planning, space, request, task, self.states, known)
         self._done = cache(lambda protocol: Done(store, builder, request, [protocol]))
         self._closed: set[Cell] = set()
+        self._seen: set[str] = set()
         # The processor time that each purpose has really had.
         self.spent = dict.fromkeys(_SHARES, 0.0)
         self._last: Acquisition | None = None
@@ -81,6 +83,13 @@ class Agenda:
             self._closed.add(self.standings.cut_short(outcome.workflow, outcome.experiment))
         else:
             self.standings.tell(outcome.workflow, outcome.experiment)
+
+    def suited(self, table: Table, workflows: Iterable[Workflow]) -> list[Workflow]:
+        """Judge from now on by a table's values, which settle what its measures left in doubt."""
+        if table.iri not in self._seen:
+            self._seen.add(table.iri)
+            self.states[table.iri] = DataState.of_table(table)
+        return [it for it in workflows if self._diagnoser.suits(it, self.states[table.iri])]
 
     def _wanted(self) -> Flags:
         """Mark the candidates on the datasets within reach."""

@@ -162,10 +162,11 @@ class _Rounds:
         for place, ((_, iri), own) in enumerate(batches.items()):
             if place and time.monotonic() > end:
                 return
-            if table := self._tables.read(own[0].dataset):
-                yield table, [it.workflow for it in own]
-            else:
-                self._agenda_of[iri].states.pop(iri, None)
+            agenda, table = self._agenda_of[iri], self._tables.read(own[0].dataset)
+            if not table:
+                agenda.states.pop(iri, None)
+            elif workflows := agenda.suited(table, (it.workflow for it in own)):
+                yield table, workflows
 
     def _watch(self, outcomes: Sequence[Outcome]) -> None:
         for it in outcomes:

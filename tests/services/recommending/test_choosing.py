@@ -99,6 +99,22 @@ def test_an_empty_store_starts_from_nothing(store_path, make_table):
         assert NEW_DATASETS not in report.purposes
 
 
+def test_what_only_the_values_rule_out_is_not_run(store_path, make_table):
+    """The measures tell that neither target is positive, but not which goes below 0."""
+    signed = make_table("line", 0).drop(columns="label")
+    with KnowledgeGraph(store_path) as graph:
+        graph.load_dataset(signed, name="signed")
+        graph.load_dataset(signed.clip(lower=0), name="from zero")
+        report = graph.run('steps = ["PoissonRegressor"]', seconds=90, folds=2, jobs=0)
+    assert (report.ran, report.failed, report.is_complete) == (1, 0, True)
+
+
+def test_a_scheduler_runs_what_is_chosen_and_a_second_run_goes_on(graph, scheduler):
+    assert graph.run(QUICK, "line[02]", seconds=90, scheduler=scheduler).ran == 4
+    again = graph.run(QUICK, "line[024]", seconds=90, scheduler=scheduler)
+    assert (again.ran, again.skipped, again.is_complete) == (2, 4, True)
+
+
 def test_classes_narrow_a_whole_run_and_an_ensemble_is_not_interpretable(graph):
     tree = DecisionTreeClassifier(max_depth=2)
     space = [tree, BaggingClassifier(tree, n_estimators=2)]
