@@ -21,6 +21,9 @@ from dmkb.values.workflow import Block, Step, Workflow
 _READABLE, _ENSEMBLES = KG.InterpretableAlgorithm.value, KG.EnsembleLearner.value
 _EXTRACTION = DMOP.FeatureExtractionAlgorithm.value
 
+# Standing alone, these name the classes of all such algorithms.
+_BARE_NOUNS = {"classifier": "classification", "regressor": "regression", "learner": "predictive"}
+
 
 def read_taxonomy(store: Store, workflows: Sequence[Workflow] = ()) -> Taxonomy:
     """Return the taxonomy, with the algorithms of these workflows' steps, stored or not."""
@@ -129,10 +132,12 @@ def _plain(name: str) -> str:
 
     >>> _plain("high-bias"), _plain("HighBiasAlgorithm"), _plain("high-bias regressors")
     ('highbias', 'highbias', 'highbias')
+    >>> _plain("classifiers"), _plain("ClassificationModelingAlgorithm")
+    ('classification', 'classification')
     """
     letters = re.sub(r"[\W_]", "", name.casefold())
     nouns = "(classification)?(modell?ing)?algorithm|classifier|regressor|learner"
-    return re.sub(f"(?<=.)({nouns})s?$", "", letters)
+    return _BARE_NOUNS.get(letters.removesuffix("s")) or re.sub(f"(?<=.)({nouns})s?$", "", letters)
 
 
 def read_realized(store: Store, workflows: Iterable[Workflow]) -> dict[Step, str]:

@@ -69,6 +69,14 @@ def test_a_template_is_completed_for_the_table(graph, raw):
     assert all("kernel=linear" in it.label for it in entries if "→ SVC" in it.label)
 
 
+@pytest.mark.parametrize("word", ["classifier", "Learner"])
+def test_a_template_may_ask_for_any_learner_at_all(graph, ring_file, word):
+    advice = graph.recommend(ring_file, space=f'steps = ["any {word}"]', top=500)
+    learners = {it.steps[-1].operator.rpartition(".")[2] for it in advice.recommendations}
+    assert {"SVC", "C45Classifier", "GaussianNB"} < learners
+    assert "Ridge" not in learners
+
+
 def test_a_run_plans_for_each_dataset_and_resumes(store_path, raw, make_table):
     space = 'name = "mine"\nsteps = ["imputation task", {operator = "SVC", C = 10}]'
     with KnowledgeGraph(store_path) as graph:
