@@ -54,7 +54,9 @@ def configure_fit(parser: ArgumentParser) -> None:
     )
     add_plot_option(parser, "the model's errors and calibration")
     which = parser.add_argument_group("which workflows")
-    which.add_argument("--space", metavar="NAME|FILE", help="choose among these only")
+    which.add_argument(
+        "--space", metavar="NAME|FILE", help="choose among these only, or among more with `planned`"
+    )
     add_class_options(which)
     which.add_argument(
         "--leave-out",

@@ -12,17 +12,17 @@ from dmkb.graph.records.operators import read_operators
 from dmkb.graph.records.planning import read_programs
 from dmkb.graph.records.taxonomy import (
     read_algorithms_used,
-    read_own_learners,
     read_steering,
     read_taxonomy,
 )
 from dmkb.graph.records.workflows import read_workflows
 from dmkb.graph.store import Store
-from dmkb.loaders.workflows.spaces import is_planned
 from dmkb.mining.ensembling.schedule import Schedule
 from dmkb.mining.recommender.outlines import blank_outlines, outline
 from dmkb.mining.recommender.running_times import RunningTimes, pair_cost
-from dmkb.services.candidates import candidates_from, installed, of_classes
+from dmkb.planning.data import DataState
+from dmkb.services.candidates import of_classes
+from dmkb.services.fitting.candidates import read_candidates
 from dmkb.services.fitting.precedents import (
     Precedent,
     enter_products,
@@ -30,12 +30,9 @@ from dmkb.services.fitting.precedents import (
     rounded_size,
 )
 from dmkb.services.fitting.request import Request
-from dmkb.services.spaces import load_space
 from dmkb.values.arrays import Flags, Floats
 from dmkb.values.dataset import Dataset
-from dmkb.values.errors import DmkbError
 from dmkb.values.experiment import Protocol
-from dmkb.values.operator import BALANCING
 from dmkb.values.planning.domain import Program
 from dmkb.values.task import Task
 from dmkb.values.workflow import Block, Workflow
@@ -93,9 +90,9 @@ def read_experience(
     filters = request.with_classes, request.without_classes, request.leave_out
     key = repr((store.state, task, rounded, filters, allowed_packages(request.allow), request.seed))
     if store.state is None or request.space is not None:
-        return _read(store, task, rounded, request)
+        return _read(store, task, measures, request)
     if (found := _latest.pop(key, None)) is None:
-        found = _read(store, task, rounded, request)
+        found = _read(store, task, measures, request)
     _latest[key] = found
     for stale in list(_latest)[:-_KEPT_READINGS]:
         _latest.pop(stale, None)
@@ -104,9 +101,11 @@ def read_experience(
 
 def _read(store: Store, task: Task, measures: Mapping[str, float], request: Request) -> Experience:
     builder = Builder(read_operators(store), request.allow, request.seed)
-    precedents = read_precedents(store, task, measures, request.leave_out)
+    precedents = read_precedents(store, task, rounded_size(measures), request.leave_out)
     known = read_workflows(store, {it.workflow for one in precedents for it in one.tried})
-    workflows, notes = _candidates(store, task, list(known.values()), builder, request)
+    data = DataState.of_measures(task, measures)
+    candidates = read_candidates(store, task, data, list(known.values()), builder, request)
+    workflows = candidates.workflows
     columns = {workflow.iri: at for at, workflow in enumerate(workflows)}
     products = np.full((len(precedents), len(workflows), len(workflows)), np.nan)
     seconds = np.full(products.shape[:2], np.nan)
@@ -119,8 +118,7 @@ def _read(store: Store, task: Task, measures: Mapping[str, float], request: Requ
     # One workflow alone on a dataset tells nothing of how workflows compare.
     usable = np.isfinite(np.einsum("dww->dw", products)).sum(axis=1) > 1
     similarity = np.array([it.similarity for it in precedents])
-    own = set(read_own_learners(store, task))
-    is_own = [not own.isdisjoint(step.operator for step in it.body.walk()) for it in workflows]
+    is_own = [it in candidates.own for it in workflows]
     priors = np.where(is_own, _OWN_GAIN / max(sum(is_own), 1), _USUAL_GAIN)
     timed = np.asarray(np.isfinite(seconds).any(axis=0))
     used = {
@@ -134,34 +132,9 @@ def _read(store: Store, task: Task, measures: Mapping[str, float], request: Requ
         [it.dataset for it, is_usable in zip(precedents, usable, strict=True) if is_usable],
         _times(store, precedents, workflows, seconds, failed, timed),
         timed,
-        read_programs(store, used) if request.space is None else {},
-        notes,
+        read_programs(store, used) if request.is_open else {},
+        candidates.notes,
     )
-
-
-def _candidates(
-    store: Store, task: Task, known: list[Workflow], builder: Builder, request: Request
-) -> tuple[list[Workflow], list[str]]:
-    if is_planned(request.space):
-        raise DmkbError(
-            "A fit plans no workflows, but takes up those that have run. "
-            "Run some with `dmkb run --space planned`."
-        )
-    workflows = candidates_from(store, request.space, task, known, builder)
-    if request.space is None:
-        # Even a store without experiments gives a model. Its own threshold does the balancing.
-        shipped = () if known else load_space(task.name, builder).workflows
-        workflows = [
-            it
-            for it in dict.fromkeys([*shipped, *workflows])
-            if all(step.operator != BALANCING for step in it.body.walk())
-        ]
-    workflows, notes = installed(workflows, builder)
-    if not (runnable := [it for it in workflows if builder.obstacle(it) is None]):
-        raise DmkbError(
-            f"None of these workflows can be run here. {builder.obstacle(workflows[0])}"
-        )
-    return runnable, notes
 
 
 def _admitted(

@@ -42,10 +42,10 @@ from dmkb.values.read_options import ReadOptions
 from dmkb.values.table import Table
 from dmkb.values.task import CLASSIFICATION, REGRESSION, Metric, default_metric
 
-# The quick measures, which tell how long workflows take and on what scale they score.
+# The quick measures, which tell which workflows suit, how long they take and how they score.
 _MEASURES = {
     CLASSIFICATION: ("simple", "mean_feature_entropy"),
-    REGRESSION: ("simple", *IN_TARGET_UNITS),
+    REGRESSION: ("simple", *IN_TARGET_UNITS, "target_is_positive"),
 }
 _MEASURED_CELLS = 2_000_000
 # A fit that takes this many times its seconds says why.
@@ -97,7 +97,7 @@ class _Job:
         table = self._data.table
         # The latest rows must not be left out of a model, and a readable model is one model.
         refits = table.split.times is not None or experience.is_single
-        memory = MAX_WORKER_BYTES if request.space is None else None
+        memory = MAX_WORKER_BYTES if request.is_open else None
         self._race = Race(pool, table, protocol, experience.builder, refits, memory)
         seconds = experience.seconds(measures | {"n_instances": rows}, protocol)
         seconds *= self._race.fits_each / self._race.folds.count

@@ -8,6 +8,7 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from dmkb.loaders.workflows.spaces import is_planned
 from dmkb.models.archive import check_replaceable
 from dmkb.values.errors import DmkbError
 from dmkb.values.limits import DEFAULT_FIT_SECONDS
@@ -42,3 +43,8 @@ class Request:
             raise DmkbError(f"The model cannot be saved as {self.output}. Name a file in a folder.")
         if self.output:
             check_replaceable(self.output)
+
+    @property
+    def is_open(self) -> bool:
+        """Whether dmkb chooses the workflows. A user's own space is taken as it is."""
+        return self.space is None or is_planned(self.space)

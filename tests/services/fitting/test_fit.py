@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import LocalCluster
 from lightgbm import LGBMRegressor
 from places import ROOT
 from sklearn.datasets import make_friedman1
@@ -281,19 +280,27 @@ def test_a_described_learner_takes_part(starter_path, tmp_path):
     assert "StandardScaler → mine" in [it.label for it in found.leaderboard]
 
 
-def test_a_scheduler_gives_the_model_that_this_process_does(graph):
+def test_a_plan_does_what_no_known_workflow_does_and_takes_gaps_in_new_rows(graph):
+    rows, options = rare(300, 0)[0], {"with_classes": "discretization", "tries": 2}
+    with pytest.raises(DmkbError, match=r"None of the .* workflows is with 'discretization'"):
+        fitted(graph, rows, **options)
+    found = fitted(graph, rows, space="planned", **options)
+    assert all("Discretizer" in it.label for it in found.members)
+    new = rare(500, 1)[0].assign(noise=np.nan)
+    assert balanced_accuracy_score(new["ill"], found.model.predict(new)) > 0.65
+
+
+def test_a_template_is_completed_for_the_table(graph):
+    rows = rare(200, 0)[0].assign(ward=["east", "west", None, "east"] * 50)
+    found = fitted(graph, rows, space='steps = ["any naive Bayes"]', tries=3)
+    assert len(found.leaderboard) == 3
+    assert all("NB" in it.label or "Bayes" in it.label for it in found.leaderboard)
+    assert [it.failure for it in found.leaderboard] == [None] * 3
+
+
+def test_a_scheduler_gives_the_model_that_this_process_does(graph, scheduler):
     rows, options = rare(200, 0)[0], {"space": [LogisticRegression(), GaussianNB()], "tries": 2}
-    local = {
-        "processes": False,
-        "dashboard_address": None,
-        "protocol": "tcp://",
-        "host": "127.0.0.1",
-    }
-    with (
-        warnings.catch_warnings(action="ignore"),
-        LocalCluster(n_workers=1, threads_per_worker=1, **local) as cluster,
-    ):
-        remote = fitted(graph, rows, scheduler=cluster.scheduler_address, **options)
+    remote = fitted(graph, rows, scheduler=scheduler, **options)
     own = fitted(graph, rows, **options)
     np.testing.assert_allclose(remote.model.predict_proba(rows), own.model.predict_proba(rows))
 
@@ -321,6 +328,7 @@ def test_the_commands_go_from_a_file_to_predictions(dmkb, store_path, tmp_path, 
         ({"metric": "rmse"}, "taken for classification, whose metrics are accuracy"),
         ({"output": "no/such/model.dmkb"}, "cannot be saved"),
         ({"with_classes": "linnear"}, "Did you mean"),
+        ({"space": 'steps = ["any regressor"]'}, "The planner finds no workflow like"),
         ({"space": [MultinomialNB()]}, "Every workflow that was tried failed. MultinomialNB"),
     ],
 )
