@@ -17,13 +17,13 @@ from threadpoolctl import threadpool_limits
 
 from dmkb.graph.store.opening import open_store
 from dmkb.mining.recommender.acquisition import Acquisition
-from dmkb.mining.recommender.completion import complete
+from dmkb.mining.recommender.completion import ceilings, complete
 from dmkb.mining.recommender.regret import PLACES, mean_regret
 from dmkb.mining.recommender.scenarios import greedy_cover
 from dmkb.mining.resampling import study_folds
+from dmkb.services.running.standings import OVERHEAD_SECONDS
 
 START, SHARE, ROUNDS, FOLDS = 0.2, 0.1, 8, 3
-OVERHEAD_SECONDS = 0.2
 
 
 class ByChance(Acquisition):
@@ -54,9 +54,9 @@ def kinds_of(cases):
 def regrets(past, seen, new):
     """Do as the meta-model without its tailoring, which is too slow for so many splits."""
     merits = np.where(seen, past.scores, np.nan)
-    ceilings, best = np.nanquantile(merits, [0.75, 1], axis=1, keepdims=True)
-    filled = np.where(seen, merits, np.minimum(complete(merits, past.descriptions)[0], ceilings))
-    losses, kinds = np.sqrt(best - filled), kinds_of(past)
+    estimates = np.minimum(complete(merits, past.descriptions)[0], ceilings(merits))
+    best = np.nanmax(merits, axis=1, keepdims=True)
+    losses, kinds = np.sqrt(best - np.where(seen, merits, estimates)), kinds_of(past)
     for scores, known, kind in zip(new.scores, new.known, kinds_of(new), strict=True):
         weights = np.where(kinds == kind, 1, 0.1)
         order = greedy_cover(losses, weights / weights.sum(), seen.any(axis=0) & known, max(PLACES))

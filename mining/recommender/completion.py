@@ -14,6 +14,8 @@ from dmkb.values.arrays import Flags, Floats
 _COMPONENTS = 32
 # The share of a workflow's results that its description is taken not to explain.
 _UNEXPLAINED = 0.1
+# Advice takes no estimate for higher than this quantile of its dataset's known values.
+_HIGHEST_ESTIMATE = 0.75
 
 
 def complete(values: Floats, descriptions: Floats) -> tuple[Floats, Floats]:
@@ -31,6 +33,11 @@ def complete(values: Floats, descriptions: Floats) -> tuple[Floats, Floats]:
             filled[:, run], descriptions[run], descriptions[~run]
         )
     return filled, errors
+
+
+def ceilings(values: Floats) -> Floats:
+    """Return, as a column, the most that an estimate may count for on each dataset."""
+    return np.asarray(np.nanquantile(values, _HIGHEST_ESTIMATE, axis=1, keepdims=True))
 
 
 def _fill_gaps(values: Floats, descriptions: Floats) -> tuple[Floats, Floats]:

@@ -16,7 +16,7 @@ import numpy as np
 
 from dmkb.mining.kernels import fit_ridge, rbf_kernel, squared_distances
 from dmkb.mining.recommender.cases import CaseBase
-from dmkb.mining.recommender.completion import complete, from_descriptions
+from dmkb.mining.recommender.completion import ceilings, complete, from_descriptions
 from dmkb.mining.recommender.datasets import (
     Features,
     features,
@@ -40,9 +40,6 @@ from dmkb.values.task import Metric
 COVERAGE = 0.8
 _TAILS = ((1 - COVERAGE) / 2, (1 + COVERAGE) / 2)
 _NORMAL_QUANTILES = np.array([NormalDist().inv_cdf(tail) for tail in _TAILS])
-
-# No estimate in a gap exceeds this quantile of its dataset's measured scores.
-_HIGHEST_ESTIMATE = 0.75
 
 # Tailoring takes this power of a regret for its loss, so that often coming near the best counts
 # for more than one large gain.
@@ -139,8 +136,7 @@ class MetaModel:
         new, errors = from_descriptions(
             self.regrets[:, run[:known]], cases.descriptions[run], cases.descriptions[known:]
         )
-        ceilings = np.nanquantile(cases.scores, _HIGHEST_ESTIMATE, axis=1, keepdims=True)
-        new = np.maximum(new, cases.best - ceilings)
+        new = np.maximum(new, cases.best - ceilings(cases.scores))
         kernel = _loss_kernel(self._known, self._known, self.relevance)
         loss = fit_ridge(kernel, new**_LOSS_POWER, cases.studies, _LOSS_NOISE)
         return replace(
@@ -318,9 +314,8 @@ def _signs(cases: CaseBase) -> Floats:
 
 def _capped(cases: CaseBase, values: Floats) -> Floats:
     """Keep estimates from winning: a cover would seek out the gaps that were filled too high."""
-    ceilings = np.nanquantile(cases.scores, _HIGHEST_ESTIMATE, axis=1, keepdims=True)
     is_gap = ~cases.known & cases.known.any(axis=0)
-    return np.where(is_gap, np.minimum(values, ceilings), values)
+    return np.where(is_gap, np.minimum(values, ceilings(cases.scores)), values)
 
 
 def _best_kernel(

@@ -38,7 +38,7 @@ from dmkb.values.workflow import Workflow
 
 # What an experiment is taken to need before any has been timed, and what each needs besides its
 # folds, to be built, sent and saved.
-_UNTIMED_SECONDS, _OVERHEAD_SECONDS = 2.0, 0.2
+_UNTIMED_SECONDS, OVERHEAD_SECONDS = 2.0, 0.2
 
 
 class Standings:
@@ -128,7 +128,7 @@ class Standings:
         seconds = times.expected(self._outlines)
         is_open = is_wanted & ~known & ~(seconds > most_seconds)
         random = np.random.default_rng(int(known.sum()))
-        costs = np.nan_to_num(seconds, nan=_UNTIMED_SECONDS) + _OVERHEAD_SECONDS
+        costs = np.nan_to_num(seconds, nan=_UNTIMED_SECONDS) + OVERHEAD_SECONDS
         return Acquisition(self._merits(), described, costs, is_open, random, may_run)
 
     def _merits(self) -> Floats:
