@@ -42,7 +42,7 @@ _INNER = ("estimator", "final_estimator", "regressor", "transformer")
 _MEMBERS = ("estimators", "transformer_list")
 # Parameters whose one value is a list of numbers, which would be misread as alternatives.
 _NUMBER_LISTS = ("alphas", "feature_range", "hidden_layer_sizes", "quantile_range", "weights")
-_NEEDS_A_DATASET = "is planned for a dataset, so give it to `dmkb recommend` or `dmkb run`."
+_NEEDS_A_DATASET = "is planned for a dataset, so give it to `dmkb recommend`, `run` or `fit`."
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ from dmkb.values.errors import warn
 from dmkb.values.experiment import Experiment, Protocol
 from dmkb.values.identity import BASE, name_in
 from dmkb.values.selection import reversed_name
+from dmkb.values.spaces import users_space
 from dmkb.values.task import Metric
 
 _TIDY = Change(updates=["store/tidy", "imports/tidy-metrics"])
@@ -120,9 +121,10 @@ def record_change(
 
 def members_change(store: Store, record: Import, entries: Iterable[str]) -> Change:
     """Make an import's workflows the members of the space of its name."""
-    members = read_spaces(store).get(record.name)
-    old = [] if members is None else space_quads(record.name, members)
-    return Change.between(old, space_quads(record.name, of_kind("workflow", entries)))
+    name = users_space(record.name)
+    members = read_spaces(store).get(name)
+    old = [] if members is None else space_quads(name, members)
+    return Change.between(old, space_quads(name, of_kind("workflow", entries)))
 
 
 def new_experiments_change(record: Import, experiments: Iterable[Experiment]) -> Change:
@@ -245,8 +247,9 @@ def _is_most_of(store: Store, experiments: int) -> bool:
 
 
 def _removal_change(store: Store, record: Import) -> Change:
-    members = read_spaces(store).get(record.name, [])
-    dropped = Change(drop_graphs=[record.graph], remove=space_quads(record.name, members))
+    space = users_space(record.name)
+    members = read_spaces(store).get(space, [])
+    dropped = Change(drop_graphs=[record.graph], remove=space_quads(space, members))
     heirs = _handover_change(store, record, leaving=None)
     return Change.joined([dropped, heirs, leftovers_change(store, record)])
 

@@ -13,9 +13,11 @@ from dmkb.graph.terms import describe
 from dmkb.graph.vocabulary import KG, STORE_GRAPH
 from dmkb.kb import KB
 from dmkb.values.errors import StoreError, warn
+from dmkb.values.spaces import OUR_SPACES, users_space
 from dmkb.values.version import STORE_FORMAT, VERSION
 
 STARTER = KB / "starter"
+_FIRST_RELEASE = "0.1.0"
 
 
 @dataclass(frozen=True)
@@ -93,6 +95,7 @@ def _upgrade(store: Store, found: Edition, wanted: Edition) -> None:
 
     if renaming := renaming_change(store):
         store.write(renaming)
+    _move_users_spaces(store, found.release)
     changes = [Change.between(found.quads(), wanted.quads())]
     if found.knowledge != wanted.knowledge:
         knowledge = knowledge_change(store)
@@ -100,6 +103,21 @@ def _upgrade(store: Store, found: Edition, wanted: Edition) -> None:
     if found.starter != wanted.starter:
         changes.append(starter_change(store, STARTER))
     store.write(*changes, Change(updates=["store/drop-pairwise-auc"]))
+
+
+def _move_users_spaces(store: Store, release: str | None) -> None:
+    """Rename the user's spaces that are called like those which dmkb has got since a release."""
+    from dmkb.graph.records.workflows import read_spaces, space_quads
+
+    spaces = read_spaces(store)
+    for name, since in OUR_SPACES.items():
+        if name in spaces and _numbers(since) > _numbers(release or _FIRST_RELEASE):
+            new = users_space(name)
+            while new in spaces:
+                new += "-2"
+            members = spaces[name]
+            store.write(Change.between(space_quads(name, members), space_quads(new, members)))
+            warn(f"dmkb now has a space {name!r} of its own, so yours is called {new!r}.")
 
 
 def _numbers(release: str) -> list[int]:

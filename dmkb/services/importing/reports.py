@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from dmkb.values.options import option
+from dmkb.values.spaces import users_space
 from dmkb.values.words import counted
 
 _SKLEARN_MODULE = re.compile(r"^sklearn\..*\.")
@@ -64,7 +65,7 @@ class ImportReport:
             for title, joint, items in (
                 ("Metrics", ", ", metrics),
                 ("Operators", ", ", [_SKLEARN_MODULE.sub("", it) for it in self.operators]),
-                ("Select it with", " or ", choices or [option("space", self.name)]),
+                ("Select it with", " or ", choices or [option("space", users_space(self.name))]),
             )
             if items
         ]

@@ -20,7 +20,6 @@ from dmkb.loaders.results.metric_names import with_usual_names
 from dmkb.loaders.results.metrics import refuse_other_units, refuse_reversed_scorers
 from dmkb.loaders.results.records import ImportOptions, Records
 from dmkb.loaders.tables.grid import listed
-from dmkb.loaders.workflows.spaces import shipped_spaces
 from dmkb.services.importing.identities import ScopedRecords, scope_of, shared_protocol
 from dmkb.services.importing.reports import ImportReport
 from dmkb.values.errors import DmkbError, warn
@@ -29,6 +28,7 @@ from dmkb.values.identity import content_iri
 from dmkb.values.operator import Operator, Spellings
 from dmkb.values.options import option
 from dmkb.values.progress import Progress
+from dmkb.values.spaces import users_space
 
 _PROGRESS_STEP = 5000
 
@@ -137,11 +137,12 @@ class ImportWriter:
                     f"Other imports share a protocol {record.name!r}. Give this one another "
                     f"{option('name')}, or rank it with them by {option('protocol', record.name)}."
                 )
-            members = set(read_spaces(self._store).get(record.name, ()))
+            space = users_space(record.name)
+            members = set(read_spaces(self._store).get(space, ()))
             own = {workflow.iri for workflow in self._scoped.workflows.values()}
-            if record.name in shipped_spaces() or members - own:
+            if members - own:
                 raise DmkbError(
-                    f"There is a space {record.name!r}. Give the import another {option('name')}."
+                    f"There is a space {space!r}. Give the import another {option('name')}."
                 )
         elif (earlier.digest is None or record.digest is None) and self._differs_in_kind(earlier):
             raise DmkbError(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from dmkb import KnowledgeGraph
+from dmkb import DmkbWarning, KnowledgeGraph
 from dmkb.graph.records.datasets import (
     characteristic_quads,
     dataset_change,
@@ -21,13 +21,21 @@ from dmkb.graph.records.experiments import (
     read_experiments,
 )
 from dmkb.graph.records.starter import SHARED_FILE, write_starter_file
-from dmkb.graph.records.workflows import read_workflows, space_quads, workflow_quads
+from dmkb.graph.records.workflows import (
+    read_spaces,
+    read_workflows,
+    space_change,
+    space_quads,
+    workflow_quads,
+)
 from dmkb.graph.store import EmbeddedStore, upgrade
 from dmkb.graph.store.folder import open_folder
 from dmkb.graph.vocabulary import STARTER_GRAPH
+from dmkb.loaders.workflows.spaces import PLANNED, shipped_spaces
 from dmkb.values.dataset import Characteristics, Dataset, Location
 from dmkb.values.experiment import Experiment, Protocol
 from dmkb.values.identity import name_in
+from dmkb.values.spaces import OUR_SPACES
 from dmkb.values.task import OUR_METRICS
 from dmkb.values.workflow import Block, Step, Workflow
 
@@ -51,11 +59,11 @@ def release(tmp_path, monkeypatch):
     """Return a function that ships other starter experiments."""
     monkeypatch.setattr(upgrade, "STARTER", tmp_path / "starter")
 
-    def ship(names, workflows, accuracy):
+    def ship(names, workflows, accuracy, space="shipped"):
         shutil.rmtree(upgrade.STARTER, ignore_errors=True)
         upgrade.STARTER.mkdir()
         shared = [quad for workflow in workflows for quad in workflow_quads(workflow)]
-        shared += space_quads("shipped", [workflow.iri for workflow in workflows])
+        shared += space_quads(space, [workflow.iri for workflow in workflows])
         shared += protocol_change(EmbeddedStore.in_memory(), Protocol(), OUR_METRICS).add
         write_starter_file(upgrade.STARTER / SHARED_FILE, shared)
         for name in names:
@@ -112,6 +120,29 @@ def test_a_starter_dataset_that_was_removed_and_loaded_again_stays(release, tmp_
     release(["back"], [BAYES], 0.6)
     with KnowledgeGraph(tmp_path / "store") as graph:
         assert [*read_datasets(graph._store).values()] == [loaded]
+
+
+def test_a_user_s_space_makes_way_for_a_new_one_of_its_name(release, tmp_path, monkeypatch):
+    release(["first"], [BAYES], 0.5, "general")
+    with monkeypatch.context() as earlier:
+        earlier.setattr(upgrade, "VERSION", "0.1.0")
+        with KnowledgeGraph(tmp_path / "store") as graph:
+            for name in ("classification", "planned", "my-planned"):
+                members = [BAYES] if name == "my-planned" else [SVM]
+                graph._store.write(space_change(graph._store, name, members))
+    release(["first"], [BAYES], 0.6, "classification")
+    with pytest.warns(DmkbWarning, match="so yours is called 'my-"):
+        KnowledgeGraph(tmp_path / "store").close()
+    release(["first"], [BAYES], 0.7, "classification")
+    with KnowledgeGraph(tmp_path / "store") as graph:
+        assert read_spaces(graph._store) == {
+            **{it: [BAYES.iri] for it in ("general", "classification", "my-planned")},
+            **{it: [SVM.iri] for it in ("my-classification", "my-planned-2")},
+        }
+
+
+def test_the_upgrade_knows_every_space_of_dmkb_s_own():
+    assert OUR_SPACES.keys() == {*shipped_spaces(), PLANNED}
 
 
 def test_a_store_created_empty_stays_without_starter_experiments(release, tmp_path, dmkb):

@@ -41,6 +41,15 @@ def test_a_changed_source_leaves_what_a_first_import_of_it_would(graph, write, q
     assert quads_in(graph) == fresh
 
 
+def test_an_import_takes_no_other_space_s_name(graph, write):
+    graph.load_results(write(LONG, "regression.csv"))
+    assert sorted(graph.workflows("my-regression")["label"]) == ["GaussianNB", "SVC"]
+    with pytest.raises(DmkbError, match="There is a space 'my-regression'"):
+        graph.load_results(write(LONG.replace("SVC", "J48"), "my-regression.csv"))
+    graph.remove("regression")
+    assert not graph.query("ASK { ?space a kg:Space }")
+
+
 def test_another_file_of_the_same_name_replaces_an_import_only_on_request(graph, write):
     graph.load_results(write(LONG))
     other = write(LONG.replace("0.9", "0.1"), "other/results.csv")
@@ -193,7 +202,6 @@ def test_no_pickle_is_opened(graph, tmp_path, name):
         (["absent.csv"], "absent.csv"),
         (["."], "neither an ASlib scenario"),
         (["results.csv", "--estimator", "SVC"], "--estimator does not apply"),
-        (["results.csv", "--name", "paper"], "There is a space 'paper'"),
         (["results.csv", "--name", " "], "cannot be empty"),
         (["results.csv", "--workflows", "absent.csv"], "absent.csv"),
     ],
