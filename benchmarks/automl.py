@@ -1,7 +1,7 @@
 """`dmkb fit` beside AutoGluon, FLAML and CatBoost, each with the same seconds on an idle machine.
 
     python3 -m venv peers && peers/bin/pip install torch 'autogluon.tabular[all]' 'flaml[automl]'
-    python benchmarks/automl.py ../shared/data automl.jsonl --peers peers/bin/python
+    python benchmarks/automl.py DATA automl.jsonl --peers peers/bin/python
 
 Each table is split once, 75% to 25%, by subject where it has subjects. Every side is a process of
 its own, and is timed from when its libraries are imported and the frame is read. Results are added

@@ -1,6 +1,6 @@
 """How fast is the space `paper`, beside the pipelines that a user would make without dmkb?
 
-    python benchmarks/engine.py ../shared/data/microarray/leukemia_golub.csv.xz
+    python benchmarks/engine.py DATA/microarray/leukemia_golub.csv.xz
 
 All sides get the same folds and the same number of one-thread worker processes. Each first runs on
 a few columns, so that its workers have started and its code is compiled. The last line times a

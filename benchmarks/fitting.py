@@ -1,6 +1,6 @@
 """`dmkb fit` on very wide tables and on a very long one, on an idle machine.
 
-    python benchmarks/fitting.py genes ../shared/data/microarray genes.jsonl
+    python benchmarks/fitting.py genes DATA/microarray genes.jsonl
     python benchmarks/fitting.py million
 
 `genes` sets it against a linear SVM and the first recommendation in nested cross-validation, with

@@ -1,8 +1,8 @@
 """Grow the starter experiments with `dmkb run --seconds`, and measure what that gains.
 
-    python benchmarks/growing.py grow ../shared/data STORE --seconds 7200
-    python benchmarks/growing.py ship ../shared/data STORE
-    python benchmarks/growing.py figures ../shared/data STORE
+    python benchmarks/growing.py grow DATA STORE --seconds 7200
+    python benchmarks/growing.py ship DATA STORE
+    python benchmarks/growing.py figures DATA STORE
 
 `grow` tells a store where the starter datasets' files are, mines it for open questions, and lets
 dmkb choose. Give it again to go on. `ship` adds what ran to kb/starter. `figures` sets the regret

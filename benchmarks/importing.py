@@ -1,6 +1,6 @@
 """Import a tenth and all of TensorOboe's results, beside a bare load, and then mine them.
 
-    python benchmarks/importing.py ../shared/data/records/tensoroboe [--keep DIR]
+    python benchmarks/importing.py DATA/records/tensoroboe [--keep DIR]
 
 Each load is a process of its own. The peer reads the table with pandas and hands Oxigraph's bulk
 loader five triples for each result, with no checks, identities, workflows or characteristics.

@@ -1,7 +1,7 @@
 """Whether plans make better advice, and how soon a described learner finds its place.
 
-    python benchmarks/planned_advice.py regret ../shared/data OUT.jsonl
-    python benchmarks/planned_advice.py placing ../shared/data
+    python benchmarks/planned_advice.py regret DATA OUT.jsonl
+    python benchmarks/planned_advice.py placing DATA
 
 `regret` asks for five workflows with and without `--space planned`, for a sample of the starter
 datasets with their studies held out, and runs those that have no score. It can be stopped and given

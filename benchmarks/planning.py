@@ -1,7 +1,7 @@
 """Whether planned workflows run, and what planning adds to the time of advice.
 
-    python benchmarks/planning.py run ../shared/data plans.jsonl
-    python benchmarks/planning.py speed ../shared/data
+    python benchmarks/planning.py run DATA plans.jsonl
+    python benchmarks/planning.py speed DATA
 
 `run` draws plans with tuned settings over the datasets of both tasks, and fits each on the first
 fold of a sample of the rows. A fit that passes the time limit counts as a failure. It goes on from

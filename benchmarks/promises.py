@@ -1,6 +1,6 @@
 """Is the score that dmkb promises the score that people get?
 
-    python benchmarks/promises.py ../shared/data/large promises.jsonl
+    python benchmarks/promises.py DATA/large promises.jsonl
 
 A quarter of each table is held back. dmkb gets the rest as a file, with nothing but the target's
 name, and its printed code then predicts the held-back rows as `pandas.read_csv` gives them.

@@ -1,6 +1,6 @@
 """How near the expected times are to those that experiments take on this machine.
 
-    python benchmarks/running_times.py ../shared/data OUT.jsonl [--each 3]
+    python benchmarks/running_times.py DATA OUT.jsonl [--each 3]
 
 A few starter experiments of each dataset are drawn at random and run again. The expected times
 come from the other studies. The command can be stopped and given again.

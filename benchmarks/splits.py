@@ -1,6 +1,6 @@
 """Which tables get a split or lose a column unasked, and how often that is right.
 
-    python benchmarks/splits.py collections ../shared/data
+    python benchmarks/splits.py collections DATA
     python benchmarks/splits.py simulations
 
 `collections` reads the tabular and microarray datasets with their manifests' options, and the

@@ -1,6 +1,6 @@
 """Rebuild the starter experiments in kb/starter: several hours on two idle cores.
 
-    python benchmarks/starter.py ../shared/data
+    python benchmarks/starter.py DATA
 
 Each dataset's file is written when its experiments are done, and only the experiments that a file
 lacks or has stale are run. So the command can be stopped and given again. The held-out predictions

@@ -10,6 +10,7 @@ OPENING = """\
 
 Every command takes `--store DIR|URL` and `--json`. Without `--store`, it uses `DMKB_STORE`, or else
 a folder in your data directory, which is created with the starter experiments on first use.
+`demo` makes a temporary store unless `--store` names one.
 
 Results go to standard output, and progress and warnings to standard error. The exit status is 0
 when done, 1 for bad input or a failed check, 2 for wrong usage, and 130 after Ctrl-C.
@@ -18,6 +19,7 @@ when done, 1 for bad input or a failed check, 2 for wrong usage, and 130 after C
 |---|---|
 | `DMKB_STORE` | The store: a folder or a URL |
 | `DMKB_TOKEN` | A server's token, for `dmkb serve` and for its clients |
+| `DMKB_READ_TOKEN` | The token that only reads, for `dmkb serve` |
 | `DMKB_USER`, `DMKB_PASSWORD`, `DMKB_UPDATE_URL` | For [other servers](server.md#remote-stores) |
 | `DMKB_ALLOW` | Packages whose estimators may be built, as with `--allow` |
 """
