@@ -31,17 +31,23 @@ from dmkb.loaders.tables.datasets import read_dataset
 from dmkb.mining.recommender.meta_model import MetaModel
 from dmkb.mining.recommender.regret import PLACES, mean_regret
 from dmkb.mining.resampling import ratio_over_studies, study_folds
+from dmkb.planning import data
 from dmkb.services.dataset_files import file_location
+from dmkb.services.planning.diagnoses import diagnoser
 from dmkb.services.registering import dataset_of
 from dmkb.services.spaces import load_space
 from dmkb.values.selection import Selection
-from dmkb.values.task import TASKS
+from dmkb.values.task import CLASSIFICATION, REGRESSION, TASKS
 
 SPACE = starter.FOLDER.with_name("spaces") / "grown.toml"
 SPACE_HEAD = """\
 # The plans that `dmkb run --seconds` chose to try on the starter datasets, for both tasks.
 # `benchmarks/growing.py` writes this file.
 """
+OF_TARGETS = {
+    CLASSIFICATION: (data.CLASS_TARGET, data.MANY_CLASSES),
+    REGRESSION: (data.NUMERIC_TARGET, data.NEGATIVE_TARGET, data.NONPOSITIVE_TARGET),
+}
 
 
 def locate_files(store, entries):
@@ -84,18 +90,32 @@ def write_space(workflows, builder):
     assert set(load_space(SPACE.stem, builder).workflows) == set(workflows)
 
 
+def taking_any_table(store, workflows, builder):
+    """`recommend` trusts a shipped workflow to run, so one that needs a positive target is none."""
+    diagnose = diagnoser(store, workflows, builder.operators)
+    for workflow in workflows:
+        conditions = dict.fromkeys([data.MANY_NOMINAL, *OF_TARGETS[builder.task(workflow)]], "")
+        found = diagnose(workflow, data.DataState(500, 20, 20, 3, conditions).with_any_columns())
+        if found and found.fails:
+            print(f"Left out: {workflow.label}")
+        else:
+            yield workflow
+
+
 def ship(args):
     files = starter.StarterFiles(starter.FOLDER)
     written = {it.iri for name, own in files.spaces.items() if name != SPACE.stem for it in own}
     with closing(open_store(args.store)) as store:
         results = (read_results(store, Selection(it.metrics[0].name)) for it in TASKS.values())
         planned = read_workflows(store, {iri for it in results for iri in it.scores} - written)
-        write_space(planned.values(), files.builder)
-        files = starter.StarterFiles(starter.FOLDER)
+        kept = list(taking_any_table(store, list(planned.values()), files.builder))
+        write_space(kept, files.builder)
+        files, shipped = starter.StarterFiles(starter.FOLDER), written | {it.iri for it in kept}
         for collection, entry in starter.entries(args.data, ["*"]):
             _, file = files.open(collection, entry)
             for it in read_experiments(store, file.protocol, [file.dataset.iri]):
-                file.experiments.setdefault(it.workflow, it)
+                if it.workflow in shipped:
+                    file.experiments.setdefault(it.workflow, it)
             file.write()
     files.write_shared()
 
