@@ -69,10 +69,9 @@ class Matching:
             found |= _where_active({(step, it): pair for it, pair in matched.items() if pair})
         measured = {step.algorithm for step, _ in found}
         for step, learners in with_it.items():
-            if step.algorithm not in measured and (others := self._lacking(step.role)):
-                for learner, cells in learners.items():
-                    if adjusted := self._adjusted(self._model.amount([step]), _all(cells), others):
-                        found[step, learner] = adjusted
+            for learner, cells in learners.items() if step.algorithm not in measured else ():
+                if adjusted := self._adjusted_addition(step, learner, _all(cells)):
+                    found[step, learner] = adjusted
         return found
 
     @cached_property
@@ -175,11 +174,31 @@ class Matching:
                 ]
         return kept
 
-    def _adjusted(self, weights: Floats, first: list[int], second: list[int]) -> Contrast | None:
+    def _adjusted(
+        self, weights: Floats, first: list[int], second: list[int], where: Flags | bool = True
+    ) -> Contrast | None:
         estimates, misfit = self._model.estimate(weights)
+        estimates = np.where(where, estimates, np.nan)
         if np.isnan(estimates).all():
             return None
         return Contrast(estimates, frozenset(first), frozenset(second), True, misfit=misfit)
+
+    def _adjusted_addition(
+        self, step: Component, learner: str, with_it: list[int]
+    ) -> Contrast | None:
+        """The model has one amount for a step, which may all come from how it suits one learner.
+
+        So it speaks of a learner only on the datasets where that ran with and without such a step.
+        """
+        ran = self.design.ran
+        without = [
+            at
+            for at, recipe in enumerate(self.design.recipes)
+            if recipe[-1].algorithm == learner and all(it.role != step.role for it in recipe)
+        ]
+        if not (both := ran[with_it].any(axis=0) & ran[without].any(axis=0)).any():
+            return None
+        return self._adjusted(self._model.amount([step]), with_it, without, both)
 
     def _of_learners(self, one: str, other: str, exact: Contrast | None) -> Contrast | None:
         """Where two learners never follow the same steps, let each keep its own preparation."""
@@ -217,10 +236,6 @@ class Matching:
                 cells[tuple(it for it in steps if it.role not in PREPARATION)].append(at)
             prepared[learner] = self._at_their_best(cells)
         return prepared
-
-    def _lacking(self, role: str) -> list[int]:
-        recipes = enumerate(self.design.recipes)
-        return [at for at, recipe in recipes if all(it.role != role for it in recipe)]
 
     def _shared_settings(self, step: Component) -> tuple[tuple[str, str], ...]:
         return tuple(it for it in step.settings if (step.role, it[0]) in self._shared_keys)

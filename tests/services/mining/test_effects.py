@@ -148,6 +148,19 @@ def test_without_a_matched_pair_the_model_adjusts_and_says_so(lab):
     assert "100% of the comparisons are statistical estimates" in effect.note
 
 
+def test_the_model_speaks_only_of_learners_that_ran_with_and_without_the_step(lab):
+    # PCA harms naive Bayes alone, and nothing tells what it does for the two that always had it.
+    workflows = lab.workflows(
+        *('"GaussianNB"', '"StandardScaler", "PCA", "GaussianNB"'),
+        *('"SVC"', '"StandardScaler", "SVC"'),
+        *('"PCA", "LogisticRegression"', '"PCA", "KNeighborsClassifier"'),
+    )
+    analysis = lab.analysis(workflows, lambda it, _: -0.07 * ("PCA" in it and "NB" in it))
+    [effect] = of_kind(analysis, "step")
+    assert "(PCA) for Gaussian naive Bayes:" in effect.statement
+    assert (effect.difference, effect.adjusted) == (near(-0.07), 1)
+
+
 def test_what_cannot_be_separated_is_asked_and_the_named_runs_settle_it(lab):
     def gain(steps, _):
         return 0.05 * ("PCA" in steps) + 0.03 * ("C=10" in steps)
