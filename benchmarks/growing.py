@@ -5,8 +5,8 @@
     python benchmarks/growing.py figures DATA STORE
 
 `grow` tells a store where the starter datasets' files are, mines it for open questions, and lets
-dmkb choose. Give it again to go on. `ship` adds what ran to kb/starter. `figures` sets the regret
-of the store's experiments beside that of the written spaces alone, on held-out studies.
+dmkb choose. Give it again to go on. `ship` adds what ran in regression to kb/starter. `figures`
+sets the regret of the store's experiments beside that of the written spaces, on held-out studies.
 """
 
 import argparse
@@ -37,17 +37,14 @@ from dmkb.services.planning.diagnoses import diagnoser
 from dmkb.services.registering import dataset_of
 from dmkb.services.spaces import load_space
 from dmkb.values.selection import Selection
-from dmkb.values.task import CLASSIFICATION, REGRESSION, TASKS
+from dmkb.values.task import REGRESSION, TASKS
 
 SPACE = starter.FOLDER.with_name("spaces") / "grown.toml"
 SPACE_HEAD = """\
-# The plans that `dmkb run --seconds` chose to try on the starter datasets, for both tasks.
+# The plans that `dmkb run --seconds` chose to try on the starter's regression tables.
 # `benchmarks/growing.py` writes this file.
 """
-OF_TARGETS = {
-    CLASSIFICATION: (data.CLASS_TARGET, data.MANY_CLASSES),
-    REGRESSION: (data.NUMERIC_TARGET, data.NEGATIVE_TARGET, data.NONPOSITIVE_TARGET),
-}
+HARDEST = (data.MANY_NOMINAL, data.NUMERIC_TARGET, data.NEGATIVE_TARGET, data.NONPOSITIVE_TARGET)
 
 
 def locate_files(store, entries):
@@ -68,10 +65,18 @@ def grow(args):
         print(graph.run(seconds=args.seconds, time_limit=starter.TIME_LIMIT))
 
 
+def pairs(parameters, is_grid=False):
+    """Outside a grid, a list holds alternatives, so a value that is a list goes into another."""
+    for key, it in parameters.items():
+        if isinstance(it, dict):
+            yield f"{key} = {{ {', '.join(pairs(it, key == 'param_grid'))} }}"
+        else:
+            value = [it] if isinstance(it, list) and not is_grid else "None" if it is None else it
+            yield f"{key} = {json.dumps(value)}"
+
+
 def as_toml(step):
-    """In a space, a list holds alternatives, so a value that is a list goes into another."""
-    values = {key: [it] if isinstance(it, list) else it for key, it in step.parameters.items()}
-    parts = [f"{key} = {json.dumps('None' if it is None else it)}" for key, it in values.items()]
+    parts = list(pairs(step.parameters))
     for name, blocks in groupby(step.blocks, key=lambda it: it.name):
         inner = [f"{{ steps = [{', '.join(map(as_toml, it.steps))}] }}" for it in blocks]
         parts.append(f"{name} = {inner[0] if len(inner) == 1 else '[' + ', '.join(inner) + ']'}")
@@ -93,9 +98,9 @@ def write_space(workflows, builder):
 def taking_any_table(store, workflows, builder):
     """`recommend` trusts a shipped workflow to run, so one that needs a positive target is none."""
     diagnose = diagnoser(store, workflows, builder.operators)
+    state = data.DataState(500, 20, 20, 0, dict.fromkeys(HARDEST, "")).with_any_columns()
     for workflow in workflows:
-        conditions = dict.fromkeys([data.MANY_NOMINAL, *OF_TARGETS[builder.task(workflow)]], "")
-        found = diagnose(workflow, data.DataState(500, 20, 20, 3, conditions).with_any_columns())
+        found = diagnose(workflow, state)
         if found and found.fails:
             print(f"Left out: {workflow.label}")
         else:
@@ -103,15 +108,16 @@ def taking_any_table(store, workflows, builder):
 
 
 def ship(args):
+    """In classification the growth brought no better advice, so only regression is shipped."""
     files = starter.StarterFiles(starter.FOLDER)
     written = {it.iri for name, own in files.spaces.items() if name != SPACE.stem for it in own}
     with closing(open_store(args.store)) as store:
-        results = (read_results(store, Selection(it.metrics[0].name)) for it in TASKS.values())
-        planned = read_workflows(store, {iri for it in results for iri in it.scores} - written)
+        results = read_results(store, Selection(REGRESSION.metrics[0].name))
+        planned = read_workflows(store, set(results.scores) - written)
         kept = list(taking_any_table(store, list(planned.values()), files.builder))
         write_space(kept, files.builder)
         files, shipped = starter.StarterFiles(starter.FOLDER), written | {it.iri for it in kept}
-        for collection, entry in starter.entries(args.data, ["*"]):
+        for collection, entry in starter.entries(args.data, ["regression"]):
             _, file = files.open(collection, entry)
             for it in read_experiments(store, file.protocol, [file.dataset.iri]):
                 if it.workflow in shipped:

@@ -56,11 +56,18 @@ def listed_scores(graph, runner, collection, entry):
         for name, space in SPACES.items()
     }
     about = {"task": table.task.name, "never run": sum(it.never_run for it in advice["planned"])}
-    default, planned = ([it.predicted for it in own] for own in advice.values())
-    if np.allclose(default, planned, rtol=1e-9, atol=0):  # They differ only in idle steps.
-        return about | {name: [0.0] * len(default) for name in SPACES}
+    labelled = graph.workflows().set_index("label")["iri"]
+    # A plan that is a known workflow but for idle steps would score the same.
+    lists = {
+        name: [
+            labelled[it.stand_in] if it.stand_in and not it.never_run else it.workflow for it in own
+        ]
+        for name, own in advice.items()
+    }
+    if lists["default"] == lists["planned"]:
+        return about | {name: [0.0] * len(own) for name, own in lists.items()}
     ran = {it.workflow: it for it in read_experiments(store, runner.protocol(table), [table.iri])}
-    missing = {it.workflow for own in advice.values() for it in own} - ran.keys()
+    missing = {iri for own in lists.values() for iri in own} - ran.keys()
     outcomes = runner.cross_validate(table, read_workflows(store, missing).values())
     ran |= {it.workflow.iri: it.experiment for it in outcomes}
     scores = {iri: it.scores.get(metric, np.nan) for iri, it in ran.items()}
@@ -68,8 +75,8 @@ def listed_scores(graph, runner, collection, entry):
         scores = {iri: -np.log(it) for iri, it in scores.items()}
     worst = np.nanmin(list(scores.values()))
     return about | {
-        name: [float(np.nan_to_num(scores[it.workflow], nan=worst)) for it in own]
-        for name, own in advice.items()
+        name: [float(np.nan_to_num(scores[iri], nan=worst)) for iri in own]
+        for name, own in lists.items()
     }
 
 

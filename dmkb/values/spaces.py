@@ -3,7 +3,7 @@
 # Each with the release that brought it. A store from before may hold a user's space of that name.
 OUR_SPACES = {
     **dict.fromkeys(("general", "landmarking", "paper"), "0.1.0"),
-    **dict.fromkeys(("classification", "regression", "planned"), "0.2.0"),
+    **dict.fromkeys(("classification", "regression", "grown", "planned"), "0.2.0"),
 }
 
 

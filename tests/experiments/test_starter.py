@@ -7,6 +7,7 @@ from contextlib import closing
 from importlib.resources import files
 from pathlib import Path
 
+import numpy as np
 import pytest
 from pyoxigraph import Literal
 
@@ -16,16 +17,20 @@ from dmkb.graph.records.datasets import read_datasets
 from dmkb.graph.records.experiments import read_experiments
 from dmkb.graph.records.results import read_results
 from dmkb.graph.records.starter import SHARED_FILE, read_starter_file
-from dmkb.graph.records.workflows import read_spaces
+from dmkb.graph.records.workflows import read_spaces, read_workflows
 from dmkb.graph.store import Change, EmbeddedStore
 from dmkb.graph.store.opening import open_store
 from dmkb.graph.vocabulary import DCTERMS, KG, PREFIXES, RDFS
 from dmkb.loaders.tables.datasets import read_dataset
 from dmkb.loaders.tables.manifests import read_manifest
-from dmkb.services.spaces import load_space
+from dmkb.planning.data import DataState
+from dmkb.services.planning.diagnoses import diagnoser
+from dmkb.services.spaces import load_space, plain_workflow
 from dmkb.values.experiment import Protocol
 from dmkb.values.read_options import ReadOptions
 from dmkb.values.selection import Selection
+from dmkb.values.table import Table
+from dmkb.values.task import CLASSIFICATION, REGRESSION
 
 pytestmark = pytest.mark.slow
 
@@ -61,8 +66,23 @@ def store_of(name):
 def test_the_stored_spaces_are_the_shipped_ones(builder):
     assert read_spaces(store_of(SHARED_FILE)) == {
         name: sorted(workflow.iri for workflow in load_space(name, builder).workflows)
-        for name in ("paper", "landmarking", "general", "classification", "regression")
+        for name in ("paper", "landmarking", "general", "classification", "regression", "grown")
     }
+
+
+@pytest.mark.parametrize("task", [CLASSIFICATION, REGRESSION], ids=lambda it: it.name)
+def test_no_shipped_workflow_is_known_to_fail_on_any_table(task, builder, starter_path):
+    """`recommend` spares them the check that it makes of a user's workflows."""
+    numbers = np.arange(-300.0, 300)
+    features = np.column_stack([numbers, np.where(numbers % 9, numbers, np.nan), numbers + 300])
+    labels, classes = (numbers, ()) if task == REGRESSION else (np.arange(600) % 3, tuple("abc"))
+    names = {2: tuple(f"name {it}" for it in range(600))}
+    data = DataState.of_table(Table(features, labels, tuple("xyz"), classes, names))
+    with closing(open_store(starter_path)) as store:
+        own = [it for it in read_workflows(store).values() if builder.task(it) == task]
+        unfit = plain_workflow("sklearn.linear_model.PoissonRegressor")
+        diagnose = diagnoser(store, [*own, unfit], builder.operators)
+    assert [it for it in [*own, unfit] if (found := diagnose(it, data)) and found.fails] == [unfit]
 
 
 def test_the_files_are_small_and_share_no_quad():
