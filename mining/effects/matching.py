@@ -196,7 +196,8 @@ class Matching:
             for at, recipe in enumerate(self.design.recipes)
             if recipe[-1].algorithm == learner and all(it.role != step.role for it in recipe)
         ]
-        if not (both := ran[with_it].any(axis=0) & ran[without].any(axis=0)).any():
+        both = np.asarray(ran[with_it].any(axis=0) & ran[without].any(axis=0))
+        if not both.any():
             return None
         return self._adjusted(self._model.amount([step]), with_it, without, both)
 
