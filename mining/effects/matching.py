@@ -69,7 +69,9 @@ class Matching:
             found |= _where_active({(step, it): pair for it, pair in matched.items() if pair})
         measured = {step.algorithm for step, _ in found}
         for step, learners in with_it.items():
-            for learner, cells in learners.items() if step.algorithm not in measured else ():
+            if step.algorithm in measured:
+                continue
+            for learner, cells in learners.items():
                 if adjusted := self._adjusted_addition(step, learner, _all(cells)):
                     found[step, learner] = adjusted
         return found
