@@ -200,11 +200,14 @@ def test_the_questions_answer_for_regression(graph):
     assert list(best["score"]) == sorted(best["score"])
     ridge = best["workflow"][0]
     assert len(graph.query("workflow-results", workflow=ridge)) == 8
-    means = graph.query("space-ranking", space="numbers").groupby("protocol")["meanAccuracy"]
-    assert list(means.first()) == pytest.approx([0.75] * 4, abs=0.01)
+    means = graph.query("space-ranking", space="numbers").groupby("protocol").first()
+    assert list(means["meanR2"]) == pytest.approx([0.75] * 4, abs=0.01)
+    assert means["meanAccuracy"].isna().all()
     described = graph.describe_workflow(ridge)
     ranks = graph.query("algorithm-rank", algorithm=described.steps[-1].algorithms[0])
     assert ranks[["rank", "among"]].to_numpy().tolist() == [[1, 4]] * 8
+    assert list(ranks["r2"]) == pytest.approx([0.75] * 8, abs=0.02)
+    assert ranks["accuracy"].isna().all()
     assert {it.datasets for it in described.scores if it.metric == "rmse"} == {1}
 
 
