@@ -14,3 +14,12 @@ def users_space(name: str) -> str:
     ('my-regression', 'team')
     """
     return f"my-{name}" if name in OUR_SPACES else name
+
+
+def names_behind(space: str) -> list[str]:
+    """Return the names that a user may have given to a stored space.
+
+    >>> names_behind("my-regression"), names_behind("regression"), names_behind("my-team")
+    (['my-regression', 'regression'], [], ['my-team'])
+    """
+    return sorted(it for it in {space, space.removeprefix("my-")} if users_space(it) == space)

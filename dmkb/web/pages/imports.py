@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from dmkb.values.errors import DmkbError
 from dmkb.values.json_values import json_value
 from dmkb.values.options import spelling_options
+from dmkb.values.spaces import users_space
 from dmkb.web.pages.fields import LABELS, Column, FieldNames, Lines, filled
 from dmkb.web.pages.rendering import Visit, Visiting
 from dmkb.web.server.access import require_token
@@ -103,4 +104,6 @@ def _page(visit: Visit, report: object = None) -> Response:
     bench = visit.bench
     stored = json_value(bench.experiments_cache.current("imports", bench.graph.imports))
     homes = {it["name"]: bench.sources.of_import(it["name"]) for it in stored}
-    return visit.page("imports", labels=_LABELS, imports=stored, homes=homes, report=report)
+    return visit.page(
+        "imports", labels=_LABELS, imports=stored, homes=homes, space_of=users_space, report=report
+    )

@@ -130,7 +130,7 @@ def _arguments(bench: Workbench, form: _JobForm) -> dict[str, Any]:
             return {**job.settings, "name": job.name}
         return {key: job.settings.get(key) for key in _SELECTING}
     # An import's name means its own results, as on the heat map.
-    imported = [it.name for it in bench.sources.of_import(form.space)] if form.space else []
+    imported = [it.name for it in bench.sources.of_space(form.space)] if form.space else []
     source = imported[0] if imported and form.source not in imported else form.source
     return {
         **bench.sources.keywords(source, form.metric),

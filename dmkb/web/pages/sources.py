@@ -14,6 +14,7 @@ from dmkb.graph.vocabulary import graph_named
 from dmkb.values.errors import NotFoundError
 from dmkb.values.identity import name_in
 from dmkb.values.selection import OUR_PROTOCOLS, Selection, is_ours, task_of_metrics
+from dmkb.values.spaces import names_behind
 from dmkb.values.task import OUR_METRICS, TASKS, Metric
 
 _USUAL_ORDER = {metric.name: place for place, metric in enumerate(OUR_METRICS)}
@@ -114,9 +115,13 @@ class Sources:
             yield from each.scorings(metric)
 
     def of_import(self, name: str) -> list[Source]:
-        """Return the sources that hold an import's experiments. Any other space has none."""
+        """Return the sources that hold an import's experiments."""
         rows = self._store.rows("views/import-protocols", graph=graph_named("import", name))
         return self.under(protocol for (protocol,) in rows)
+
+    def of_space(self, space: str) -> list[Source]:
+        """Return the sources of the import whose space this is. Any other space has none."""
+        return [source for name in names_behind(space) for source in self.of_import(name)]
 
     def under(self, protocols: Iterable[str]) -> list[Source]:
         wanted = set(protocols)

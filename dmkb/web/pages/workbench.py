@@ -90,7 +90,7 @@ class Workbench:
     def _likely_sources(self, filters: Filters) -> list[Source]:
         """Spare reading the scores of a source that lacks what is looked for."""
         # An import's workflows may be dmkb's own too, but its name means its own results.
-        likely = (filters.space and self.sources.of_import(filters.space)) or self.sources.all
+        likely = (filters.space and self.sources.of_space(filters.space)) or self.sources.all
         for wanted in self._wanted(filters):
             protocols = self.holdings().of(wanted)
             likely = [source for source in likely if source.protocols & protocols]

@@ -307,3 +307,9 @@ def test_an_empty_store_says_what_to_do_and_fills_from_the_pages(
         visit(server.client, "/jobs", {"kind": "evaluate"})
         server.finished(server.client.get("/api/jobs").json()["jobs"][0])
         assert "needs experiments from at least 2" in visit(server.client, "/patterns").text
+        # An import that is called as one of dmkb's spaces leads to its own.
+        results = "dataset,model,accuracy\niris,SVC,0.9\niris,J48,0.8\nwine,SVC,0.7\n"
+        visit(server.client, "/imports", {"protocol": "team"}, {"file": ("grown.csv", results)})
+        links = visit(server.client, "/imports").values("a", "href")
+        heat_map = next(it for it in links if it.startswith("/experiments?") and "grown" in it)
+        assert "2 datasets by 2 workflows" in visit(server.client, heat_map).text
