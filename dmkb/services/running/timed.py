@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from dmkb.experiments.results import Outcome
+from dmkb.experiments.results import Outcome, limit_passed
 from dmkb.experiments.runner import Runner
 from dmkb.graph.store import Store
 from dmkb.loaders.workflows.spaces import PLANNED, Space
@@ -120,6 +120,7 @@ class _Rounds:
         self.purposes: Counter[str] = Counter()
         self.ran: dict[Workflow, None] = {}
         self._was_cut_short = False
+        self._overran: set[Workflow] = set()
 
     def run(self, runner: Runner) -> bool:
         """Return whether everything ran."""
@@ -155,7 +156,11 @@ class _Rounds:
     def _work(
         self, choices: Sequence[Choice], end: float
     ) -> Iterator[tuple[Table, Sequence[Workflow]]]:
-        """A round that takes far longer than expected ends early, so as to learn the times."""
+        """A round that takes far longer than expected ends early, so as to learn the times.
+
+        For the same reason, a workflow that has passed the time limit waits for the next round.
+        """
+        self._overran.clear()
         batches = defaultdict(list)
         for choice in sorted(choices, key=lambda it: it.purpose not in URGENT):
             batches[choice.purpose in URGENT, choice.dataset.iri].append(choice)
@@ -163,9 +168,10 @@ class _Rounds:
             if place and time.monotonic() > end:
                 return
             agenda, table = self._agenda_of[iri], self._tables.read(own[0].dataset)
+            wanted = (it.workflow for it in own if it.workflow not in self._overran)
             if not table:
                 agenda.states.pop(iri, None)
-            elif workflows := agenda.suited(table, (it.workflow for it in own)):
+            elif workflows := agenda.suited(table, wanted):
                 yield table, workflows
 
     def _watch(self, outcomes: Sequence[Outcome]) -> None:
@@ -174,6 +180,8 @@ class _Rounds:
             purpose = self._purpose_of[it.experiment.dataset, it.workflow]
             agenda.tell(it, purpose, is_cut_short := self._saver.is_cut_short(it))
             self._was_cut_short |= is_cut_short
+            if limit_passed(it.experiment.failure or "") is not None:
+                self._overran.add(it.workflow)
             if not is_cut_short:
                 self.purposes[purpose] += 1
                 self.ran[it.workflow] = None

@@ -148,6 +148,22 @@ def test_a_workflow_that_is_far_slower_than_expected_holds_up_no_other(graph, mo
     assert len(runs_of(graph, "GaussianNB")) == report.ran == 2
 
 
+def test_a_workflow_that_passes_the_limit_waits_for_the_next_round(graph, monkeypatch):
+    choose, failures_by_round = timed._Rounds._choose, []
+
+    def counting(rounds, *arguments):
+        failures_by_round.append(len(rounds._saver.failures))
+        if len(failures_by_round) == 2:
+            raise Enough
+        return choose(rounds, *arguments)
+
+    monkeypatch.setattr(timed._Rounds, "_choose", counting)
+    with pytest.raises(Enough):
+        graph.run('steps = ["SVC"]', seconds=900, jobs=0, time_limit=1e-6)
+    # Of the 14 datasets, one more is always kept ready.
+    assert failures_by_round == [0, 2]
+
+
 def test_a_failure_counts_as_done_until_the_limit_is_higher(graph):
     def counts(limit):
         report = graph.run('steps = ["SVC"]', "ring1", seconds=90, jobs=0, time_limit=limit)
