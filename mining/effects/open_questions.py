@@ -106,8 +106,9 @@ class _Asker:
         twin = self._design.inputs.workflows[workflow]
         setting = f"the default {key}" if value == DEFAULT else f"{key}={value_in_words(value)}"
         change = f"with {setting}" if key else f"without its step {part.name}"
+        is_variant = twin.label.startswith("“")
         return MissingRun(
-            label=f"“{twin.label}” {change}",
+            label=f"{twin.label}, {change}" if is_variant else f"“{twin.label}” {change}",
             twin=twin.iri,
             step="/".join(map(str, (twin.iri, *part.path))),
             key=key,
