@@ -5,7 +5,6 @@ import json
 import os
 import shutil
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 import pytest
@@ -76,14 +75,17 @@ def _no_workers_unasked():
 @pytest.fixture(scope="session", autouse=True)
 def _reasoning_once():
     """Hundreds of tests reason over the very same shipped statements, for a second each."""
-    entailments = knowledge.entailments
-    kept = lru_cache(maxsize=4)(lambda statements, limit: entailments(statements))
+    entailments, kept = knowledge.entailments, {}
 
     def reused(statements):
         statements = tuple(statements)
         if len(statements) < 5000:
             return entailments(statements)
-        return kept(statements, limits.MAX_REASONING_STEPS)
+        key = frozenset(statements), limits.MAX_REASONING_STEPS
+        kept[key] = kept.pop(key, None) or entailments(statements)
+        if len(kept) > 8:
+            del kept[next(iter(kept))]
+        return kept[key]
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(knowledge, "entailments", reused)

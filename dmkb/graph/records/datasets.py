@@ -141,6 +141,10 @@ def _foreign_declarations(found: Characteristics) -> Iterator[Quad]:
 
 def read_datasets(store: Store, iris: Collection[str] | None = None) -> dict[str, Dataset]:
     """Return the given datasets, or all, by IRI, in the order of their names."""
+    return dict(store.remembered(_datasets)) if iris is None else _datasets(store, iris)
+
+
+def _datasets(store: Store, iris: Collection[str] | None = None) -> dict[str, Dataset]:
     stated: dict[str, dict[str, list[Any]]] = defaultdict(lambda: defaultdict(list))
     for iri, predicate, value in store.rows("datasets/described", dataset=nodes(iris)):
         stated[iri][predicate].append(value)

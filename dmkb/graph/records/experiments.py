@@ -102,10 +102,15 @@ def read_protocols(store: Store) -> list[Protocol]:
     return sorted(protocols, key=lambda protocol: protocol.label)
 
 
-def read_revisions(store: Store, protocols: Iterable[Protocol]) -> dict[tuple[str, str], int]:
+def read_revisions(
+    store: Store, protocols: Iterable[Protocol], datasets: Iterable[str]
+) -> dict[tuple[str, str], int]:
     """Tell what has been run: each experiment's revision, by its dataset and workflow."""
-    rows = store.rows("experiments/revisions", protocol=nodes(it.iri for it in protocols))
-    return {(on, workflow): revision or 0 for on, workflow, revision in rows}
+    wanted = {it.iri for it in protocols}
+    rows = store.rows("experiments/revisions", dataset=nodes(datasets))
+    return {
+        (on, flow): revision or 0 for on, protocol, flow, revision in rows if protocol in wanted
+    }
 
 
 def read_experiments(

@@ -186,12 +186,13 @@ class _Writer:
 
 def read_jobs(store: Store) -> list[MiningJob]:
     """List the jobs, the latest first. Only a removal or an import marks one here as stale."""
-    terms = [*_JOB_PROPERTIES.values(), KG.stale]
-    notes = sorted(store.rows("mining/jobs", property=RDFS.comment))
-    mined_under = sorted(store.rows("mining/jobs", property=KG.minedProtocol))
+    # Asked for some properties, Oxigraph would go through all that has a label or a date.
+    rows = list(store.rows("mining/jobs"))
+    notes = sorted(row for row in rows if row[1] == RDFS.comment.value)
+    mined_under = sorted(row for row in rows if row[1] == KG.minedProtocol.value)
     labels = {protocol.iri: protocol.label for protocol in read_protocols(store)}
     jobs = []
-    for iri, stated in _by_subject(store.rows("mining/jobs", property=terms)).items():
+    for iri, stated in _by_subject(rows).items():
         settings = stated[KG.miningSettings.value]
         under = [protocol for job, _, protocol in mined_under if job == iri]
         # A protocol goes with its last experiment, and leaves a stale job without its label.

@@ -9,6 +9,10 @@ from dmkb.values.operator import Operator
 
 def read_operators(store: Store) -> dict[str, Operator]:
     """Return by name the operators that steps can use. Variants are not among them."""
+    return dict(store.remembered(_operators))
+
+
+def _operators(store: Store) -> dict[str, Operator]:
     operators: dict[str, Operator] = {}
     for iri, label, python_class, revision, shipped, alias in store.rows("operators/described"):
         name = name_in(iri)

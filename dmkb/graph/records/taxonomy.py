@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 
 from pyoxigraph import NamedNode
@@ -28,11 +29,16 @@ _BARE_NOUNS = {"classifier": "classification", "regressor": "regression", "learn
 def read_taxonomy(store: Store, workflows: Sequence[Workflow] = ()) -> Taxonomy:
     """Return the taxonomy, with the algorithms of these workflows' steps, stored or not."""
     implicit = Workflow(Block("", tuple(IMPLICIT_STEPS), ()))
+    algorithms = read_realized(store, [implicit, *workflows]) if workflows else {}
+    return replace(store.remembered(_taxonomy), algorithms=algorithms)
+
+
+def _taxonomy(store: Store) -> Taxonomy:
     return Taxonomy(
         _parents(store),
         evaluators=dict(store.rows("mining/evaluators")),
         labels=dict(store.rows("mining/words")) | {MEMBER: "member"},
-        algorithms=read_realized(store, [implicit, *workflows]) if workflows else {},
+        algorithms={},
         kernel_machines=frozenset(iri for (iri,) in store.rows("mining/kernel-machines")),
     )
 

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import heapq
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import islice
 from operator import itemgetter
 
@@ -57,7 +57,10 @@ class Agenda:
         measures, known = self.standings.measures, list(self.standings.workflows)
         self.states = {it.iri: DataState.of_measures(task, measures[it.iri]) for it in datasets}
         self.candidates = Candidates(planning, space, request, task, self.states, known)
-        self._done = cache(lambda protocol: Done(store, builder, request, [protocol]))
+        under = defaultdict(list)
+        for iri in self.states:
+            under[self.standings.protocols[iri]].append(iri)
+        self._done = {it: Done(store, builder, request, [it], own) for it, own in under.items()}
         self._closed: set[Cell] = set()
         self._seen: set[str] = set()
         # The processor time that each purpose has really had.
@@ -69,7 +72,7 @@ class Agenda:
         workflows = self.standings.workflows
         for row, column in np.argwhere(self._wanted()).tolist():
             dataset, workflow = self.standings.datasets[row].iri, workflows[column]
-            done = self._done(self.standings.protocols[dataset])
+            done = self._done[self.standings.protocols[dataset]]
             if done.has(dataset, workflow):
                 self._closed.add((row, column))
                 self.skipped += 1
@@ -133,7 +136,7 @@ class Agenda:
         if not (
             dataset in self.states
             and self._diagnoser.suits(workflow, self.states[dataset])
-            and not self._done(self.standings.protocols[dataset]).has(dataset, workflow)
+            and not self._done[self.standings.protocols[dataset]].has(dataset, workflow)
         ):
             self._closed.add(cell)
         return cell not in self._closed

@@ -19,11 +19,16 @@ class Done:
     """A dataset must have its experiments under just one of the `protocols`."""
 
     def __init__(
-        self, store: Store, builder: Builder, request: Request, protocols: Sequence[Protocol]
+        self,
+        store: Store,
+        builder: Builder,
+        request: Request,
+        protocols: Sequence[Protocol],
+        datasets: Iterable[str],
     ) -> None:
         limit, retry = request.time_limit, request.retry_failed
         self._operators = builder.operators
-        self._revisions = read_revisions(store, protocols)
+        self._revisions = read_revisions(store, protocols, datasets)
         self._failed: set[tuple[str, str]] = set()
         failures = store.rows("running/failures", protocol=nodes(it.iri for it in protocols))
         for dataset, workflow, reason in failures:

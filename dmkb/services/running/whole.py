@@ -46,7 +46,7 @@ def run_whole(
         store_space(store, wanted.space(workflows.values()))
         # A dataset's split allows just one of these.
         protocols = [protocol_for(it, folds, request.seed) for it in OUR_DESIGNS]
-        done = Done(store, builder, request, protocols)
+        done = Done(store, builder, request, protocols, workflows)
         missing = {iri: done.missing(iri, own) for iri, own in workflows.items()}
         work = _Work(store, chosen, missing, Forewarning(store, space.workflows, builder))
         saver = Saver(store, chosen, request.time_limit)

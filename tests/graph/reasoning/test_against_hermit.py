@@ -32,7 +32,7 @@ def ask_hermit(folder):
     for name, text in texts.items():
         (folder / name).write_text(text, encoding="utf-8")
     program = Path(__file__).with_name("AskHermit.java")
-    command = ["java", "-XX:+UseSerialGC", "-cp", jar, program]
+    command = ["java", "-XX:+UseSerialGC", "-Xms1g", "-Xmn600m", "-cp", jar, program]
     done = subprocess.run(
         [*command, *texts], cwd=folder, capture_output=True, text=True, timeout=600
     )
