@@ -25,7 +25,7 @@ SAMPLE, OF_THOSE_LONGER = 30, 12
 HELD_SHARE, RESAMPLES = 0.25, 200
 # A side that takes this many times its seconds is stopped, and is not compared on that table.
 PATIENCE = 10
-OURS = ("dmkb", "dmkb without boosting", "dmkb with a fixed list")
+OURS = ("dmkb", "dmkb without boosting", "dmkb with a fixed list", "dmkb with plans")
 PEERS = ("AutoGluon", "FLAML", "CatBoost")
 LONGER = "AutoGluon best"
 

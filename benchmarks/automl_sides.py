@@ -29,8 +29,17 @@ def dmkb_side(job: dict):
         with dmkb.KnowledgeGraph("store") as graph:
             space = [graph.estimator(label) for label in FIXED_LIST[task]]
 
+    if is_planned := job["side"] == "dmkb with plans":
+        # Unlike the estimators, `fit` writes its tries into the store.
+        shutil.rmtree("planned", ignore_errors=True)
+        shutil.copytree("store", "planned")
+
     def fit(X, y):
-        if is_fixed:
+        if is_planned:
+            with dmkb.KnowledgeGraph("planned") as graph:
+                options["leave_out"] = job["leave_out"]
+                found = graph.fit(X, y, space="planned", task=task, **options)
+        elif is_fixed:
             with dmkb.KnowledgeGraph(shutil.copytree("empty", f"empty-{time.time()}")) as graph:
                 found = graph.fit(X, y, space=space, task=task, **options)
         else:

@@ -250,9 +250,9 @@ def nested_scores(starter, builder, model, row, table):
 
 
 def rows_of(table, chosen):
-    classes, labels = np.unique(table.labels[chosen], return_inverse=True)
-    names = tuple(table.class_names[at] for at in classes)
-    return replace(table, features=table.features[chosen], labels=labels, class_names=names)
+    part = table.only(np.flatnonzero(chosen))
+    classes, labels = np.unique(part.labels, return_inverse=True)
+    return replace(part, labels=labels, class_names=tuple(part.class_names[at] for at in classes))
 
 
 def sample(kind, count):
