@@ -365,7 +365,7 @@ def main():
     parser.add_argument("--metric", action="append", help="only this one for `figures`")
     parser.add_argument("--splits", type=int, default=len(SEEDS), help="for `figures`")
     parser.add_argument("--genes", type=int, help="gene-expression datasets for `nested`")
-    parser.add_argument("--tables", type=int, help="tables for `nested`, at over a minute each")
+    parser.add_argument("--tables", type=int, help="tables for `nested`, at about 45 s each")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):
         path = args.store or str(Path(folder) / "store")
